@@ -1,0 +1,12 @@
+# The libraries that Weir is built on. `./dev` installs them from Debian.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+find_library(CAF_CORE caf_core REQUIRED)
+find_library(CCTZ cctz REQUIRED)
+find_library(MIMALLOC mimalloc REQUIRED)

@@ -1,0 +1,16 @@
+find_package(Catch2 2 REQUIRED)
+
+# Tests are not optimised: that takes far longer than it saves.
+add_compile_options(-O0)
+
+add_library(weir_test_main OBJECT main.cpp)
+target_link_libraries(weir_test_main PUBLIC Catch2::Catch2)
+
+# weir_add_tests(FOLDER LIBRARY...) builds the tests in FOLDER as one program, build/tests/FOLDER-tests.
+function(weir_add_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}-tests ${sources})
+  target_link_libraries(${folder}-tests PRIVATE weir_test_main ${ARGN})
+  set_target_properties(${folder}-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${folder} COMMAND ${folder}-tests)
+endfunction()

@@ -1,0 +1,81 @@
+#include "weir/core/column.hpp"
+
+#include <algorithm>
+
+namespace weir {
+
+Column::Column(const Column& other) : Column() {
+  type_ = other.type_;
+  append_copied(other, 0, other.size_);
+}
+
+Column::~Column() {
+  if (data_ == nullptr) return;
+  type_->array.destroy(data_, size_);
+  ::operator delete(data_);
+}
+
+void Column::swap(Column& other) noexcept {
+  std::swap(type_, other.type_);
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  std::swap(capacity_, other.capacity_);
+}
+
+void Column::reserve(std::size_t capacity) {
+  if (capacity <= capacity_) return;
+  Column larger(*type_);
+  larger.data_ = static_cast<std::byte*>(::operator new(capacity * type_->size));
+  larger.capacity_ = capacity;
+  type_->array.move(larger.data_, data_, nullptr, size_);
+  larger.size_ = size_;
+  swap(larger);
+}
+
+void Column::grow(std::size_t more) { reserve(std::max({size_ + more, 2 * capacity_, std::size_t{4}})); }
+
+void Column::resize(std::size_t size) {
+  if (size > size_) {
+    if (size > capacity_) grow(size - size_);
+    type_->array.construct(at(size_), size - size_);
+  } else if (size < size_) {
+    type_->array.destroy(at(size), size_ - size);
+  }
+  size_ = size;
+}
+
+void* Column::add() {
+  resize(size_ + 1);
+  return at(size_ - 1);
+}
+
+void Column::reset(std::size_t index) {
+  type_->array.destroy(at(index), 1);
+  type_->array.construct(at(index), 1);
+}
+
+void* Column::room_for(const Column& from, std::size_t count) {
+  if (type_ == nullptr) type_ = from.type_;
+  if (size_ + count > capacity_) grow(count);
+  return at(size_);
+}
+
+void Column::append_moved(Column& from, std::span<const std::uint32_t> indexes) {
+  if (indexes.empty()) return;
+  from.type_->array.move(room_for(from, indexes.size()), from.data_, indexes.data(), indexes.size());
+  size_ += indexes.size();
+}
+
+void Column::append_moved(Column& from, std::size_t first, std::size_t count) {
+  if (count == 0) return;
+  from.type_->array.move(room_for(from, count), from.at(first), nullptr, count);
+  size_ += count;
+}
+
+void Column::append_copied(const Column& from, std::size_t first, std::size_t count) {
+  if (count == 0) return;
+  from.type_->array.copy(room_for(from, count), from.at(first), count);
+  size_ += count;
+}
+
+}  // namespace weir

@@ -1,0 +1,86 @@
+// The Environment of a real process.
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include <unistd.h>
+
+#include "weir/core/descriptor.hpp"
+#include "weir/core/environment.hpp"
+
+namespace weir {
+namespace {
+
+/// Starts a thread whenever all are busy, since one work may wait for another. Callers bound their own work.
+class ElasticPool {
+ public:
+  ~ElasticPool() {
+    {
+      const std::lock_guard lock(mutex_);
+      closing_ = true;
+    }
+    changed_.notify_all();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void run(std::function<void()> work) {
+    {
+      const std::lock_guard lock(mutex_);
+      queue_.push_back(std::move(work));
+      if (queue_.size() > waiting_ && !closing_) threads_.emplace_back([this] { serve(); });
+    }
+    changed_.notify_one();
+  }
+
+ private:
+  void serve() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      ++waiting_;
+      changed_.wait(lock, [this] { return closing_ || !queue_.empty(); });
+      --waiting_;
+      if (queue_.empty()) return;
+      std::function<void()> work = std::move(queue_.front());
+      queue_.pop_front();
+      lock.unlock();
+      std::exchange(work, nullptr)();
+      lock.lock();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> queue_;
+  std::vector<std::thread> threads_;
+  std::size_t waiting_ = 0;
+  bool closing_ = false;
+};
+
+class SystemEnvironment final : public Environment {
+ public:
+  Timestamp now() override { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+  Instant steady_now() override { return std::chrono::steady_clock::now(); }
+  std::uint64_t random() override {
+    std::random_device device;
+    return std::uniform_int_distribution<std::uint64_t>()(device);
+  }
+  Storage& storage() override { return local_storage(); }
+  void run_blocking(std::function<void()> work) override { pool_.run(std::move(work)); }
+  void print(std::string_view lines) override {
+    const std::lock_guard lock(print_mutex_);
+    write_all(STDOUT_FILENO, lines, "standard output");
+  }
+
+ private:
+  std::mutex print_mutex_;
+  ElasticPool pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Environment> make_system_environment() { return std::make_unique<SystemEnvironment>(); }
+
+}  // namespace weir

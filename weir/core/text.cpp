@@ -1,0 +1,104 @@
+#include "weir/core/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+namespace weir {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> costs(to.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = costs[0]++;
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i] ? 0 : 1);
+      diagonal = costs[i + 1];
+      costs[i + 1] = std::min({replaced, costs[i] + 1, costs[i + 1] + 1});
+    }
+  }
+  return costs.back();
+}
+
+}  // namespace
+
+void append_json_string(std::string& out, std::string_view text) {
+  out += '"';
+  std::size_t plain_from = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte >= ' ' && byte != '"' && byte != '\\') continue;
+    out.append(text, plain_from, i - plain_from);
+    plain_from = i + 1;
+    switch (byte) {
+      case '"': out += "\\\""; break;
+      case '\\': out += "\\\\"; break;
+      case '\n': out += "\\n"; break;
+      case '\r': out += "\\r"; break;
+      case '\t': out += "\\t"; break;
+      default: out += fmt::format("\\u{:04x}", byte);
+    }
+  }
+  out.append(text, plain_from);
+  out += '"';
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  return fmt::to_string(fmt::join(parts, separator));
+}
+
+std::string did_you_mean(std::string_view wrong, std::span<const std::string> candidates) {
+  const std::string* nearest = nullptr;
+  std::size_t limit = std::max<std::size_t>(3, wrong.size() / 2);
+  for (const std::string& candidate : candidates) {
+    if (const std::size_t distance = edit_distance(wrong, candidate); distance < limit) {
+      limit = distance;
+      nearest = &candidate;
+    }
+  }
+  return nearest != nullptr ? "; did you mean '" + *nearest + "'?" : "";
+}
+
+std::string format_count(std::uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
+
+std::string format_count(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};
+  auto amount = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.4g} {}", amount, units[unit]);
+}
+
+std::string format_id(std::uint64_t id) { return fmt::format("{:016x}", id); }
+
+std::string class_name(const std::type_info& type) {
+  const std::unique_ptr<char, void (*)(void*)> full(abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  std::string name;
+  int depth = 0;
+  for (const char letter : std::string_view(full ? full.get() : "")) {
+    if (letter == '<' || letter == '(') {
+      ++depth;
+    } else if (letter == '>' || letter == ')') {
+      --depth;
+    } else if (depth == 0 && letter == ':') {
+      name.clear();
+    } else if (depth == 0) {
+      name += letter;
+    }
+  }
+  return name.find_first_of("{$' ") == std::string::npos ? name : "";
+}
+
+}  // namespace weir

@@ -1,0 +1,141 @@
+// What a source implements. A source lists its splits and opens a reader on each; the runtime spreads the splits over
+// subtasks, keeps a watermark for each, and checkpoints the readers' positions.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weir/core/batch.hpp"
+#include "weir/core/environment.hpp"
+#include "weir/core/settings.hpp"
+
+namespace weir {
+
+/// A part of the input that is read in order, such as a file.
+struct Split {
+  std::string id;            // readable, unique within the source, and the same in every listing
+  std::string detail;        // whatever else the source needs to open it
+  std::string version;       // changes when the contents do, so that a rerun notices
+  std::uint64_t weight = 1;  // its share of the work, such as its size
+  /// Breaks ties in time in batch mode: the split's n-th record stands at `order` + n among all of the source's.
+  std::uint64_t order = 0;
+};
+WEIR_RECORD(Split, id, detail, version, weight, order)
+
+/// A record that could not be decoded, as it reaches the dead-letter output.
+struct BadRecord {
+  std::string source;  // such as the file's path
+  std::int64_t line = 0;
+  std::string field;  // empty if the fault is not in one field
+  std::string error;  // the cause and the remedy
+  std::string raw;
+};
+WEIR_RECORD(BadRecord, source, line, field, error, raw)
+
+/// Where a reader puts what it has read.
+class SourceOutput {
+ public:
+  SourceOutput(const Type& type, std::size_t limit, std::function<void(BadRecord)> reject)
+      : batch_(type), limit_(limit), reject_(std::move(reject)) {}
+
+  /// The most records that this call should add. Fewer is fine, and large records should be fewer.
+  std::size_t limit() const { return limit_; }
+  Column& rows() { return batch_.rows; }
+
+  template <Record T>
+  void emit(T record) {
+    batch_.rows.emplace<T>(std::move(record));
+  }
+  /// For a source that has timestamps: every record comes this way, and watermarks are the split's own.
+  template <Record T>
+  void emit(T record, Timestamp time) {
+    emit(std::move(record));
+    batch_.times.push_back(time);
+  }
+  void emit_watermark(Timestamp watermark) { batch_.add_mark(watermark); }
+  /// Throws, unless the job skips bad records or routes them. The reader then goes on after the record.
+  void reject(BadRecord record) { reject_(std::move(record)); }
+
+  Batch take() { return std::move(batch_); }
+
+ private:
+  Batch batch_;
+  std::size_t limit_;
+  std::function<void(BadRecord)> reject_;
+};
+
+/// What a reader says after a read.
+struct ReadStatus {
+  enum class Kind : std::uint8_t { more, caught_up, finished };
+
+  static ReadStatus more() { return {Kind::more}; }
+  /// Nothing to read for now. The next read comes at `until`, or when the reader calls its `wake`.
+  static ReadStatus caught_up(Instant until = never) { return {Kind::caught_up, until}; }
+  static ReadStatus finished() { return {Kind::finished}; }
+
+  Kind kind;
+  Instant until = never;
+};
+
+class SplitReader {
+ public:
+  virtual ~SplitReader() = default;
+  /// Must not wait for input that is not there yet: it says caught_up() instead.
+  virtual ReadStatus read(SourceOutput& out) = 0;
+  /// Where a new reader would have to start to give exactly the records that this one has not. Never empty.
+  virtual std::string position() const = 0;
+};
+
+struct ListingContext {
+  Environment& environment;
+  const Settings& settings;
+  std::uint32_t parallelism;
+  /// Neither order nor lateness can show in this job, so a large split may be cut into several.
+  bool may_cut;
+};
+
+struct ReaderContext {
+  Environment& environment;
+  const Settings& settings;
+  /// Asks for another read. Any thread may call it at any time, also after the reader is gone.
+  std::function<void()> wake;
+};
+
+struct SourceTraits {
+  std::string name;             // such as "csv trips/*.csv"
+  bool bounded = true;          // it ends, and does not wait for the world; then the job can run in batch mode
+  bool replayable = true;       // open() honours positions; otherwise a failed job cannot restart
+  bool live = false;            // it reaches the world other than through its Environment
+  bool blocking = false;        // reads may block on a disk, so its subtask gets a thread of its own
+  bool has_timestamps = false;  // it emits timestamps and watermarks itself
+  /// If not zero, the splits are listed again this often, and the source never ends.
+  Duration discovery_interval{0};
+  std::uint32_t parallelism_limit = max_parallelism;
+};
+
+/// One object serves all subtasks, from any thread, so it does not change.
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual SourceTraits traits() const = 0;
+  /// In reading order.
+  virtual std::vector<Split> list_splits(const ListingContext& context) const = 0;
+  /// `position` is empty at the start of the split. The context outlives the reader. A reader of a bounded source may
+  /// be closed at any point and opened again at its position.
+  virtual std::unique_ptr<SplitReader> open(const Split& split, const std::string& position,
+                                            const ReaderContext& context) const = 0;
+};
+
+/// A source of records of type T, as Job::read() takes it. Anything with these two members will do.
+template <Record T>
+struct SourceOf {
+  using Row = T;
+  std::shared_ptr<const Source> make_source() const { return source; }
+
+  std::shared_ptr<const Source> source;
+};
+
+}  // namespace weir
