@@ -12,3 +12,5 @@ function(weir_add_layer folder)
 endfunction()
 
 weir_add_layer(core spdlog::spdlog Threads::Threads ${CCTZ})
+
+weir_add_layer(connectors weir_core simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)
