@@ -79,9 +79,8 @@ def main() -> int:
                 rows += measure(name, workload, weir, flink)
 
     print(table.render(rows))
-    print(
-        f"\nParallelism is 2. Flink's time is one job's, without start-up; Weir's is its whole process (median of {weir.repeat})."
-    )
+    print(f"\nParallelism is 2. Weir's time is its whole process, the median of {weir.repeat}.")
+    print("Flink's time is its job's, without start-up, in one run.")
     for group in groups:
         print(f"{group.name}: {group.method}")
     faults = {Verdict.FAILED, Verdict.MISSED} if arguments.strict else {Verdict.FAILED}

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "random.h"
+#include "random.hpp"
 
 int main(int argc, char** argv) {
   if (argc != 3) {

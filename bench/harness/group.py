@@ -29,5 +29,5 @@ def race(
     check: Callable[[list[str]], None] = check_tallies,
 ) -> Row:
     """Checks that all runs gave the same results, then holds Weir's median time to Flink's."""
-    check([run.output for run in [*([peer] if peer else []), *runs]])
+    check(([peer.output] if peer else []) + [run.output for run in runs])
     return faster(name, median(run.seconds for run in runs), Peer(peer.seconds, peer.reused) if peer else None, factor)

@@ -52,6 +52,7 @@ def slow_sink(weir: Weir, _: Flink) -> list[Row]:
 
 
 def big_state(weir: Weir, flink: Flink) -> list[Row]:
+    # Flink needs minutes even at this budget, and a smaller one would leave RocksDB no room to work.
     events, keys, budget_mib = 12_800_000, 6_400_000, 64
     budget = f"{MEMORY_BUDGET}={budget_mib}m"
     peer = flink.run("bigstate", events, keys, f"-D{budget}", checkpoints=True)
