@@ -1,0 +1,32 @@
+// Turns records into lines of JSON, CSV or plain text; docs/output.md specifies them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "weir/core/type.hpp"
+
+namespace weir {
+
+/// Made once for a type, which outlives it, and used by one thread.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+  /// What each file starts with.
+  virtual std::string_view header() const { return {}; }
+  /// Appends a record and its line end.
+  virtual void append(std::string& out, const void* record) = 0;
+};
+
+/// What becomes of text that a spreadsheet would run, such as "=1+1".
+enum class Formulas : std::uint8_t { as_text, verbatim };
+
+std::unique_ptr<Encoder> make_json_encoder(const Type& type);
+/// Throws a usage error for a type that gives no column.
+std::unique_ptr<Encoder> make_csv_encoder(const Type& type, Formulas formulas = Formulas::as_text);
+/// A string as it is, and anything else as JSON.
+std::unique_ptr<Encoder> make_text_encoder(const Type& type);
+
+}  // namespace weir
