@@ -114,6 +114,8 @@ struct SourceTraits {
   /// If not zero, the splits are listed again this often, and the source never ends.
   Duration discovery_interval{0};
   std::uint32_t parallelism_limit = max_parallelism;
+  /// A restored job keeps the splits that it started with and ignores a new listing.
+  bool fixed_splits = false;
 };
 
 /// One object serves all subtasks, from any thread, so it does not change.
