@@ -1,0 +1,74 @@
+#include "weir/connectors/formats/csv_decoder.hpp"
+
+#include <algorithm>
+
+#include "weir/connectors/formats/csv_binding.hpp"
+#include "weir/core/encoding.hpp"
+
+namespace weir {
+namespace {
+
+class CsvDecoder final : public Decoder {
+ public:
+  CsvDecoder(const Type& type, const DecoderOptions& options, std::size_t max_record_bytes)
+      : binding_(type, options), max_record_bytes_(max_record_bytes) {}
+
+  std::size_t decode(std::string_view bytes, bool is_last, DecoderOutput& out) override {
+    std::size_t used = 0;
+    if (!is_ready()) {
+      used = std::min(bytes.find_first_not_of("\r\n"), bytes.size());
+      std::optional<FoundHeader> found = binding_.find_header(bytes.substr(used), is_last);
+      if (!found) return is_last ? bytes.size() : used;
+      binding_.use_header(std::move(found->header));
+      used += found->data_start;
+    }
+    while (!out.is_full()) {
+      const std::string_view rest = bytes.substr(used);
+      const std::size_t wanted = std::min(rows_per_scan, out.limit - out.rows.size());
+      scanner_.scan(rest, binding_.header().delimiter, is_last, wanted);
+      const std::size_t size = scanner_.bytes_in(scanner_.size());
+      const bool all_valid = is_utf8(rest.substr(0, size));
+      for (std::size_t i = 0; i < scanner_.size(); ++i) decode_row(scanner_.row(i), all_valid, out);
+      used += size;
+      if (scanner_.size() < wanted) break;
+    }
+    return used;
+  }
+
+  bool is_ready() const override { return !binding_.header().names.empty(); }
+  std::string state() const override { return to_bytes(binding_.header()); }
+  void restore(std::string_view state) override {
+    if (auto header = from_bytes<CsvHeader>(state); !header.names.empty()) binding_.use_header(std::move(header));
+  }
+  LineEnds line_ends() const override { return LineEnds::end_records_outside_quotes; }
+  std::unique_ptr<EndFinder> end_finder(bool in_quotes) const override {
+    return make_csv_end_finder(binding_.header().delimiter, in_quotes);
+  }
+
+ private:
+  /// So few that their bytes are still in the first-level cache when their cells are parsed.
+  static constexpr std::size_t rows_per_scan = 96;
+
+  void decode_row(const CsvRow& row, bool known_valid, DecoderOutput& out) {
+    const std::string_view text = row.text();
+    if (text.empty()) return;
+    if (text.size() > max_record_bytes_) return out.reject(text, oversize_fault(max_record_bytes_));
+    if (!known_valid && !is_utf8(text)) return out.reject(text, encoding_fault());
+    if (const char* problem = scanner_.quote_problem(row)) return out.reject(text, {.error = problem});
+    if (binding_.is_gap(row)) return;
+    if (!binding_.fill(scanner_, row, out.rows.add())) out.reject_last(text, binding_.take_fault());
+  }
+
+  CsvBinding binding_;
+  CsvScanner scanner_;
+  std::size_t max_record_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> make_csv_decoder(const Type& type, const DecoderOptions& options,
+                                          std::size_t max_record_bytes) {
+  return std::make_unique<CsvDecoder>(type, options, max_record_bytes);
+}
+
+}  // namespace weir

@@ -1,0 +1,206 @@
+#include "weir/connectors/formats/csv_scanner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weir/connectors/formats/csv_scanner.cpp"
+#include <hwy/foreach_target.h>
+
+#include "weir/connectors/formats/byte_block-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace weir::HWY_NAMESPACE {
+
+/// Works out which bytes are within quotes, a block at a time. Quotes are taken to pair up, and only those that do not
+/// touch a separator are looked at one by one.
+class QuoteTracker {
+ public:
+  QuoteTracker(std::string_view bytes, char delimiter, CsvIndex& index)
+      : bytes_(bytes), delimiter_(delimiter), index_(index) {}
+
+  std::uint64_t quoted_bytes(std::size_t offset, std::uint64_t quotes, std::uint64_t separators) {
+    index_.has_quotes = true;
+    const std::uint64_t carry = index_.ends_in_quotes ? ~std::uint64_t{0} : 0;
+    std::uint64_t inside = running_parity(quotes) ^ carry;
+    for (std::uint64_t checked = 0;;) {
+      const std::uint64_t may_open = (separators | (quotes & ~inside)) << 1U | (offset == after_close_ ? 1U : 0U);
+      const std::uint64_t doubtful = quotes & inside & ~may_open & ~checked;
+      if (doubtful == 0) break;
+      const std::uint64_t first = doubtful & -doubtful;
+      checked |= first;
+      if (!starts_cell(offset + std::countr_zero(first))) {
+        quotes ^= first;
+        inside ^= -first;
+      }
+    }
+    const std::uint64_t closes = quotes & ~inside;
+    for (std::uint64_t doubtful = closes & ~((separators | quotes) >> 1U); doubtful != 0; doubtful &= doubtful - 1) {
+      const std::size_t quote = offset + std::countr_zero(doubtful);
+      if (!may_close(quote)) index_.misquotes.push_back(static_cast<std::uint32_t>(quote));
+    }
+    if (closes >> 63U != 0) after_close_ = offset + ByteBlock::size;
+    index_.ends_in_quotes = inside >> 63U != 0;
+    return inside;
+  }
+
+ private:
+  static std::uint64_t running_parity(std::uint64_t bits) {
+    HWY_UNROLL(6)
+    for (unsigned shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
+    return bits;
+  }
+  bool is_separator(char byte) const { return byte == delimiter_ || byte == '\n' || byte == '\r'; }
+  bool is_padding(char byte) const { return byte == ' ' && byte != delimiter_; }
+
+  bool starts_cell(std::size_t quote) const {
+    while (quote > 0 && is_padding(bytes_[quote - 1])) --quote;
+    return quote == 0 || is_separator(bytes_[quote - 1]);
+  }
+  bool may_close(std::size_t quote) const {
+    std::size_t next = quote + 1;
+    if (next < bytes_.size() && bytes_[next] == '"') return true;
+    while (next < bytes_.size() && is_padding(bytes_[next])) ++next;
+    return next == bytes_.size() || is_separator(bytes_[next]);
+  }
+
+  std::string_view bytes_;
+  char delimiter_;
+  CsvIndex& index_;
+  std::size_t after_close_ = 0;
+};
+
+/// Writes `base` plus the index of each set bit, in groups of eight: fewer branches pay for the surplus.
+HWY_INLINE void write_positions(std::uint32_t* out, std::uint32_t base, std::uint64_t bits) {
+  do {
+    HWY_UNROLL(8)
+    for (int i = 0; i < 8; ++i) {
+      *out++ = base + std::countr_zero(bits);
+      bits &= bits - 1;
+    }
+  } while (bits != 0);
+}
+
+void index_rows(std::string_view bytes, char delimiter, std::size_t limit, CsvIndex& index) {
+  QuoteTracker tracker(bytes, delimiter, index);
+  std::size_t start_count = 1;
+  std::size_t row_count = 0;
+  std::uint32_t* const rows = index.rows.data() + 1;
+  for (std::size_t offset = 0; offset < bytes.size() && row_count < limit; offset += ByteBlock::size) {
+    const ByteBlock block(bytes, offset);
+    std::uint64_t ends = block.find('\n', '\r');
+    std::uint64_t separators = ends | block.find(delimiter);
+    if (const std::uint64_t quotes = block.find('"'); quotes != 0 || index.ends_in_quotes) {
+      separators &= ~tracker.quoted_bytes(offset, quotes, separators);
+      ends &= separators;
+    }
+    if (HWY_UNLIKELY(start_count + ByteBlock::size >= index.starts.size())) index.starts.resize(2 * start_count + 128);
+    write_positions(&index.starts[start_count], static_cast<std::uint32_t>(offset + 1), separators);
+    // The first entry is written even if no row ends here, which spares a branch that cannot be predicted.
+    std::uint32_t* row = rows + row_count;
+    row_count += hwy::PopCount(ends);
+    do {
+      *row++ = static_cast<std::uint32_t>(start_count + hwy::PopCount(separators & (ends - 1) & ~ends));
+      ends &= ends - 1;
+    } while (ends != 0);
+    start_count += hwy::PopCount(separators);
+  }
+  index.start_count = start_count;
+  index.row_count = row_count;
+}
+
+}  // namespace weir::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weir {
+namespace {
+
+HWY_EXPORT(index_rows);
+
+/// The scanner's grammar as a state machine, which can stop and go on at any byte.
+class CsvEndFinder final : public EndFinder {
+ public:
+  CsvEndFinder(char delimiter, bool in_quotes)
+      : delimiter_(delimiter), state_(in_quotes ? State::quoted : State::cell_start) {}
+
+  std::size_t find(std::string_view bytes) override {
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      const char byte = bytes[i];
+      if (state_ == State::quoted) {
+        i = bytes.find('"', i);
+        if (i == std::string_view::npos) break;
+        state_ = State::after_quote;
+      } else if (byte == '\n' || byte == '\r' || byte == delimiter_) {
+        state_ = State::cell_start;
+        if (byte != delimiter_) return i + 1;
+      } else if (byte == '"' && state_ != State::unquoted) {
+        state_ = State::quoted;
+      } else if (byte != ' ' || state_ != State::cell_start) {
+        state_ = State::unquoted;
+      }
+    }
+    return std::string_view::npos;
+  }
+
+ private:
+  enum class State : std::uint8_t { cell_start, unquoted, quoted, after_quote };
+
+  char delimiter_;
+  State state_;
+};
+
+}  // namespace
+
+void CsvScanner::scan(std::string_view bytes, char delimiter, bool is_last, std::size_t limit) {
+  bytes_ = bytes.substr(0, std::numeric_limits<std::int32_t>::max());
+  constexpr std::size_t surplus = 66;  // the scan stops only between blocks
+  index_.rows.resize(std::max(index_.rows.size(), limit + surplus));
+  index_.starts.resize(std::max(index_.starts.size(), surplus));
+  index_.misquotes.clear();
+  index_.has_quotes = index_.ends_in_quotes = false;
+  HWY_DYNAMIC_DISPATCH(index_rows)(bytes_, delimiter, limit, index_);
+  if (index_.row_count >= limit) {
+    index_.row_count = limit;
+  } else if (is_last && bytes_.size() == bytes.size() && bytes_in(size()) < bytes.size()) {
+    index_.starts[index_.start_count] = static_cast<std::uint32_t>(bytes.size() + 1);
+    index_.rows[++index_.row_count] = static_cast<std::uint32_t>(index_.start_count);
+  }
+}
+
+std::size_t CsvScanner::bytes_in(std::size_t count) const {
+  return std::min<std::size_t>(index_.starts[index_.rows[count]], bytes_.size());
+}
+
+const char* CsvScanner::check_quotes(const CsvRow& row) const {
+  const std::uint32_t end = row.starts[row.size];
+  if (end > bytes_.size() && index_.ends_in_quotes) {
+    return "a quote is never closed, so the record takes the rest of the input; close it";
+  }
+  const auto misquote = std::ranges::lower_bound(index_.misquotes, row.starts[0]);
+  if (misquote == index_.misquotes.end() || *misquote >= end) return nullptr;
+  return "text follows a closing quote; write a quote within a quoted cell as two quotes";
+}
+
+std::string_view CsvScanner::unquote(std::string_view cell) {
+  const std::size_t open = cell.find_first_not_of(' ');
+  if (open == std::string_view::npos || cell[open] != '"') return cell;
+  cell.remove_prefix(open + 1);
+  cell = cell.substr(0, cell.rfind('"'));
+  std::size_t quote = cell.find('"');
+  if (quote == std::string_view::npos) return cell;
+  unquoted_.clear();
+  for (; quote != std::string_view::npos; quote = cell.find('"')) {
+    unquoted_ += cell.substr(0, quote + 1);
+    cell.remove_prefix(std::min(quote + 2, cell.size()));
+  }
+  return unquoted_ += cell;
+}
+
+std::unique_ptr<EndFinder> make_csv_end_finder(char delimiter, bool in_quotes) {
+  return std::make_unique<CsvEndFinder>(delimiter, in_quotes);
+}
+
+}  // namespace weir
+#endif

@@ -1,0 +1,71 @@
+// Finds the rows and cells of CSV with SIMD. The grammar is RFC 4180's, widened to what people save: a row ends with
+// CR or LF, spaces may surround a quoted cell, and a quote within an unquoted cell is text.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/connectors/formats/decoder.hpp"
+
+namespace weir {
+
+/// A row that a scanner has found. CRLF gives an empty row between its two bytes.
+struct CsvRow {
+  const char* bytes;
+  const std::uint32_t* starts;  // of each cell, and of the next row
+  std::size_t size;
+
+  /// As written, with any quotes.
+  std::string_view cell(std::size_t index) const { return span(index, index + 1); }
+  std::string_view text() const { return span(0, size); }
+
+ private:
+  std::string_view span(std::size_t first, std::size_t end) const {
+    return {bytes + starts[first], starts[end] - starts[first] - 1};
+  }
+};
+
+/// What a scan finds. The arrays are longer than their counts, so that the scan can write without checks.
+struct CsvIndex {
+  std::vector<std::uint32_t> starts;  // of cells
+  std::vector<std::uint32_t> rows;    // each row's first cell in `starts`
+  std::size_t start_count = 0;
+  std::size_t row_count = 0;             // of whole rows
+  std::vector<std::uint32_t> misquotes;  // the offsets of closing quotes that more text follows
+  bool has_quotes = false;
+  bool ends_in_quotes = false;
+};
+
+class CsvScanner {
+ public:
+  /// Finds up to `limit` whole rows. `bytes` starts with a row; with `is_last`, the last one needs no line end.
+  void scan(std::string_view bytes, char delimiter, bool is_last, std::size_t limit);
+
+  std::size_t size() const { return index_.row_count; }
+  CsvRow row(std::size_t index) const {
+    const std::uint32_t first = index_.rows[index];
+    return {bytes_.data(), &index_.starts[first], index_.rows[index + 1] - first};
+  }
+  /// The number of bytes in the first `count` rows.
+  std::size_t bytes_in(std::size_t count) const;
+  /// What is wrong with the quotes of a row, or null.
+  const char* quote_problem(const CsvRow& row) const { return index_.has_quotes ? check_quotes(row) : nullptr; }
+  /// A cell without its quotes. Valid until the next call.
+  std::string_view value(std::string_view cell) { return index_.has_quotes ? unquote(cell) : cell; }
+
+ private:
+  const char* check_quotes(const CsvRow& row) const;
+  std::string_view unquote(std::string_view cell);
+
+  std::string_view bytes_;
+  CsvIndex index_;
+  std::string unquoted_;
+};
+
+std::unique_ptr<EndFinder> make_csv_end_finder(char delimiter, bool in_quotes);
+
+}  // namespace weir

@@ -1,0 +1,36 @@
+// What a job can say about its input where the text alone does not settle the reading.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "weir/core/time.hpp"
+
+namespace weir {
+
+enum class InputFormat : std::uint8_t { text, csv, json };
+
+/// How numbers and times are written. What is left unknown is refused where it would matter.
+struct Spelling {
+  enum class DateOrder : std::uint8_t { unknown, day_first, month_first };
+  enum class DecimalMark : std::uint8_t { unknown, point, comma };
+
+  DateOrder date_order = DateOrder::unknown;
+  DecimalMark decimal_mark = DecimalMark::unknown;
+  std::optional<TimeZone> zone;  // of times without an offset; otherwise UTC
+  Duration epoch_unit{0};        // of times that are a bare number
+};
+
+struct DecoderOptions {
+  InputFormat format = InputFormat::text;
+  Spelling spelling;
+
+  // CSV only.
+  bool has_header = true;
+  std::optional<char> delimiter;
+  std::map<std::string, std::string> columns;  // a field's name, and its name in the header
+};
+
+}  // namespace weir

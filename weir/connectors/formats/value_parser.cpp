@@ -1,0 +1,220 @@
+#include "weir/connectors/formats/value_parser.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <utility>
+
+#include <fast_float/fast_float.h>
+
+#include "weir/connectors/formats/time_parser.hpp"
+#include "weir/core/settings.hpp"
+
+namespace weir {
+namespace {
+
+using DecimalMark = Spelling::DecimalMark;
+
+constexpr Problem not_a_number = "is not a number; correct it, or make the field a string";
+constexpr Problem not_whole = "is not a whole number; correct it, or make the field a double";
+constexpr Problem out_of_range = "is out of the range of the field's type; correct it, or use a wider type";
+
+/// Enums and `long long` share kinds with other types, so values are written as bytes.
+template <class T>
+Problem store(T number, void* value) {
+  std::memcpy(value, &number, sizeof number);
+  return nullptr;
+}
+
+template <class T, class Number>
+Problem store_if_fits(Number number, void* value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isinf(static_cast<T>(number)) && !std::isinf(number)) return out_of_range;
+  } else if constexpr (std::is_integral_v<Number>) {
+    if (!std::in_range<T>(number)) return out_of_range;
+  } else {
+    if (number != std::trunc(number)) return not_whole;
+    // Beyond this, a double is not the number that was written.
+    if (std::abs(number) >= 0x1p53) return "is too large to be exact; write it with digits only";
+    return store_if_fits<T>(static_cast<std::int64_t>(number), value);
+  }
+  return store(static_cast<T>(number), value);
+}
+
+/// Calls `visit` with a value of the C++ type of a numeric kind.
+template <class Visit>
+auto with_number_type(Kind kind, const Visit& visit) {
+  switch (kind) {
+    case Kind::int8: return visit(std::int8_t{});
+    case Kind::int16: return visit(std::int16_t{});
+    case Kind::int32: return visit(std::int32_t{});
+    case Kind::int64: return visit(std::int64_t{});
+    case Kind::uint8: return visit(std::uint8_t{});
+    case Kind::uint16: return visit(std::uint16_t{});
+    case Kind::uint32: return visit(std::uint32_t{});
+    case Kind::uint64: return visit(std::uint64_t{});
+    case Kind::float32: return visit(float{});
+    default: return visit(double{});
+  }
+}
+
+bool consume(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::size_t count_digits(std::string_view text) { return std::ranges::find_if_not(text, is_digit) - text.begin(); }
+
+/// Rewrites a number as C does: without padding, plus sign and thousands separators, and with a decimal point.
+Problem respell_number(std::string_view text, DecimalMark mark, std::string& plain) {
+  text = trimmed(text);
+  if (consume(text, "-") || consume(text, "\u2212")) {
+    plain = "-";
+  } else if (consume(text, "+") && text.starts_with('-')) {
+    return not_a_number;
+  }
+  if (mark == DecimalMark::unknown && std::ranges::count(text, ',') == 1 &&
+      text.find('.', text.find(',')) == std::string_view::npos &&
+      text.find_first_of("abcdfghijklmnopqrstuvwxyz") == std::string_view::npos && count_digits(text) > 0) {
+    return "has a comma that may mark decimals or thousands; add .decimal_comma() or .decimal_point() to the source";
+  }
+  const std::array<std::string_view, 5> separators{mark == DecimalMark::comma ? "." : ",", " ", "'", "\u00a0",
+                                                   "\u202f"};
+  std::size_t digits = count_digits(text);
+  const bool may_group = digits >= 1 && digits <= 3 && text.front() != '0';
+  while (true) {
+    plain += text.substr(0, digits);
+    text.remove_prefix(digits);
+    if (!may_group || std::ranges::none_of(separators, [&](auto separator) { return consume(text, separator); })) break;
+    digits = count_digits(text);
+    if (digits != 3) return "has a separator that does not group thousands; check the source's decimal mark";
+  }
+  if (mark == DecimalMark::comma) {
+    if (text.starts_with('.')) return "has a decimal point; correct it, or remove .decimal_comma() from the source";
+    if (consume(text, ",")) plain += '.';
+  }
+  plain += text;
+  return nullptr;
+}
+
+template <class T>
+Problem parse_plain_float(std::string_view text, void* value) {
+  T number{};
+  const char* const end = text.data() + text.size();
+  const auto result = fast_float::from_chars(text.data(), end, number);
+  if (result.ec == std::errc::invalid_argument || result.ptr != end) return not_a_number;
+  return std::isinf(number) && is_digit(text.back()) ? out_of_range : store(number, value);
+}
+
+template <class T>
+Problem parse_plain_integer(std::string_view text, void* value) {
+  if (const std::size_t point = text.find_last_not_of('0'); point != std::string_view::npos && text[point] == '.') {
+    text = text.substr(0, point);
+  }
+  T number{};
+  const char* const end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number);
+  if (result.ptr == end && !text.empty()) return result.ec == std::errc{} ? store(number, value) : out_of_range;
+  double approximate = 0;
+  if (const Problem problem = parse_plain_float<double>(text, &approximate)) return problem;
+  if (text.find('.') != std::string_view::npos && text.find_first_of("eE") == std::string_view::npos) return not_whole;
+  return store_if_fits<T>(approximate, value);
+}
+
+template <class T>
+[[gnu::noinline]] Problem parse_any_number(std::string_view text, const Spelling& spelling, void* value) {
+  constexpr auto parse_plain = [] {
+    if constexpr (std::is_integral_v<T>) {
+      return parse_plain_integer<T>;
+    } else {
+      return parse_plain_float<T>;
+    }
+  }();
+  if (spelling.decimal_mark != DecimalMark::comma && parse_plain(text, value) == nullptr) return nullptr;
+  std::string plain;
+  const Problem problem = respell_number(text, spelling.decimal_mark, plain);
+  return problem != nullptr ? problem : parse_plain(plain, value);
+}
+
+/// The fast path: digits with a minus sign and, for a double, a decimal mark, few enough to be exact.
+template <class T>
+Problem parse_number(std::string_view text, const Spelling& spelling, void* value) {
+  static constexpr std::array<double, 16> powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  constexpr std::size_t longest = std::is_integral_v<T> ? 18 : powers.size() - 1;
+  if (std::is_same_v<T, float> || text.empty() || text.size() > longest || !is_digit(text.back())) {
+    return parse_any_number<T>(text, spelling, value);
+  }
+  const char mark = spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
+  const bool negative = text.front() == '-';
+  std::int64_t digits = 0;
+  std::size_t decimals = 0;
+  for (std::size_t i = negative ? 1 : 0; i < text.size(); ++i) {
+    if (is_digit(text[i])) {
+      digits = digits * 10 + (text[i] - '0');
+    } else if (std::is_floating_point_v<T> && text[i] == mark && decimals == 0) {
+      decimals = text.size() - i - 1;
+    } else {
+      return parse_any_number<T>(text, spelling, value);
+    }
+  }
+  if constexpr (std::is_integral_v<T>) {
+    return store_if_fits<T>(negative ? -digits : digits, value);
+  } else {
+    const double magnitude = static_cast<double>(digits) / powers[decimals];
+    return store(static_cast<T>(negative ? -magnitude : magnitude), value);
+  }
+}
+
+Problem parse_boolean(std::string_view text, const Spelling& /*spelling*/, void* value) {
+  const auto matches = [word = trimmed(text)](std::string_view candidate) { return is_word(word, candidate); };
+  if (std::ranges::any_of(std::array{"true", "1", "yes", "t", "y"}, matches)) return store(true, value);
+  if (std::ranges::any_of(std::array{"false", "0", "no", "f", "n"}, matches)) return store(false, value);
+  return "is neither true nor false; write true, false, yes, no, 1 or 0";
+}
+
+Problem parse_span(std::string_view text, const Spelling& spelling, void* value) {
+  if (parse_number<std::int64_t>(text, spelling, value) == nullptr) return nullptr;
+  if (const auto duration = parse_duration(trimmed(text))) return store(*duration, value);
+  return "is not a duration; write milliseconds, or a whole number with a unit such as 90s or 5 min";
+}
+
+Problem parse_string(std::string_view text, const Spelling& /*spelling*/, void* value) {
+  // Constructing is inlined, where assigning is a call into the library's general replace().
+  *static_cast<std::string*>(value) = std::string(text);
+  return nullptr;
+}
+
+}  // namespace
+
+ValueParser value_parser(Kind kind) {
+  switch (kind) {
+    case Kind::boolean: return parse_boolean;
+    case Kind::timestamp: return parse_timestamp;
+    case Kind::date: return parse_date;
+    case Kind::duration: return parse_span;
+    case Kind::string: return parse_string;
+    default: return with_number_type(kind, []<class T>(T) -> ValueParser { return parse_number<T>; });
+  }
+}
+
+Problem store_number(Kind kind, std::int64_t number, void* value) {
+  return with_number_type(kind, [&]<class T>(T) { return store_if_fits<T>(number, value); });
+}
+
+Problem store_number(Kind kind, double number, void* value) {
+  return with_number_type(kind, [&]<class T>(T) { return store_if_fits<T>(number, value); });
+}
+
+bool is_word(std::string_view text, std::string_view word) {
+  return std::ranges::equal(text, word, [](char letter, char lower) {
+    return letter == lower || (letter >= 'A' && letter <= 'Z' && letter - 'A' + 'a' == lower);
+  });
+}
+
+}  // namespace weir
