@@ -14,3 +14,6 @@ function(weir_add_tests folder)
   set_target_properties(${folder}-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${folder} COMMAND ${folder}-tests)
 endfunction()
+
+find_library(LIBCSV csv REQUIRED)
+weir_add_tests(input weir_connectors ${LIBCSV})

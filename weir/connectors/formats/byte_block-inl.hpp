@@ -8,28 +8,33 @@
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include <hwy/highway.h>
 
+/// For a lambda that is given blocks: it takes the instruction set of its function and becomes part of it.
+#undef WEIR_BLOCK_VISITOR
+#define WEIR_BLOCK_VISITOR __attribute__((always_inline)) HWY_ATTR
+
 HWY_BEFORE_NAMESPACE();
 namespace weir::HWY_NAMESPACE {
 
-/// The 64 bytes of a text from some offset on, or fewer at its end.
+/// 64 bytes of a text, or fewer at its end.
 class ByteBlock {
  public:
   static constexpr std::size_t size = 64;
 
-  HWY_INLINE ByteBlock(std::string_view text, std::size_t offset) : bytes_(text.data() + offset) {
-    if (const std::size_t left = text.size() - offset; HWY_UNLIKELY(left < size)) {
-      tail_.fill(' ');
-      bytes_ = static_cast<const char*>(std::memcpy(tail_.data(), bytes_, left));
-      present_ = (std::uint64_t{1} << left) - 1;
+  /// Calls `visit(offset, block)` for each block of `text` from `offset` on, while it returns true.
+  template <class Visit>
+  static HWY_INLINE void for_each(std::string_view text, std::size_t offset, Visit visit) {
+    for (; offset + size <= text.size(); offset += size) {
+      if (!visit(offset, ByteBlock(text.data() + offset, ~std::uint64_t{0}))) return;
     }
+    if (offset >= text.size()) return;
+    std::array<char, size> tail{};
+    const std::size_t count = text.copy(tail.data(), size, offset);
+    visit(offset, ByteBlock(tail.data(), (std::uint64_t{1} << count) - 1));
   }
-  ByteBlock(const ByteBlock&) = delete;
-  ByteBlock& operator=(const ByteBlock&) = delete;
 
   /// Bit i is set if byte i is one of `wanted`.
   template <class... Chars>
@@ -50,9 +55,10 @@ class ByteBlock {
   }
 
  private:
+  ByteBlock(const char* bytes, std::uint64_t present) : bytes_(bytes), present_(present) {}
+
   const char* bytes_;
-  std::uint64_t present_ = ~std::uint64_t{0};
-  std::array<char, size> tail_;
+  std::uint64_t present_;
 };
 
 }  // namespace weir::HWY_NAMESPACE

@@ -8,6 +8,13 @@
 #include "weir/core/text.hpp"
 
 namespace weir {
+namespace {
+
+bool is_absent(std::string_view text, const Type& type) {
+  return type.kind == Kind::string ? text.empty() : trimmed(text).empty();
+}
+
+}  // namespace
 
 CsvBinding::CsvBinding(const Type& type, DecoderOptions options) : type_(type), options_(std::move(options)) {
   if (options_.delimiter && std::string_view("\"\r\n").find(*options_.delimiter) != std::string_view::npos) {
@@ -98,82 +105,97 @@ void CsvBinding::check_header_is_not_data() {
   if (is_data) throw_permanent("the first row holds values, not names; add .no_header() to the source");
 }
 
-bool CsvBinding::is_gap(const CsvRow& row) const {
-  for (const char byte : row.text()) {
-    if (byte != header_.delimiter && byte != ' ' && byte != '\t') return false;
-  }
-  return row.size == 1 || !all_optional_ || row.size != cells_.size();
-}
-
-bool CsvBinding::fill(CsvScanner& scanner, const CsvRow& row, void* value) {
-  scanner_ = &scanner;
-  row_ = &row;
-  if (row.size != width_ && type_.kind != Kind::list && !check_width()) return false;
-  return takes_whole_rows() ? fill_whole_row(value) : fill_part(root_, value);
-}
-
-bool CsvBinding::check_width() {
-  bool fits = row_->size >= least_width_;
-  for (std::size_t column = width_; column < row_->size; ++column) fits = fits && trimmed(row_->cell(column)).empty();
-  if (fits) return true;
-  fault_ = {.error =
-                "the row has " + format_count(row_->size, "cell") + " instead of " + format_count(width_) +
-                (row_->size < width_ ? "; add the missing ones" : "; put quotes round text that holds the delimiter")};
-  return false;
-}
-
-inline std::string_view CsvBinding::text_at(std::size_t column) const {
-  if (column >= row_->size) return {};
-  const std::string_view cell = row_->cell(column);
-  return scanner_->value(header_.is_padded ? trimmed(cell) : cell);
-}
-
-inline bool CsvBinding::fill_scalar(const Part& part, void* object) {
-  const std::string_view text = text_at(columns_[part.first_cell]);
-  const Problem problem = part.parse(text, options_.spelling, static_cast<std::byte*>(object) + part.offset);
-  return problem == nullptr || refuse(cells_[part.first_cell].field, text, problem);
-}
-
-bool CsvBinding::fill_part(const Part& part, void* object) {
-  if (part.parse != nullptr) return fill_scalar(part, object);
-  void* const value = static_cast<std::byte*>(object) + part.offset;
-  if (part.type->kind == Kind::optional) return fill_optional(part, value);
-  if (is_container(part.type->kind)) return fill_from_json(part, value);
-  for (const Part& field : part.parts) {
-    if (!(field.parse != nullptr ? fill_scalar(field, value) : fill_part(field, value))) return false;
+template <class Fill>
+bool CsvBinding::each_row(std::span<const CsvRow> rows, void* value, const Fill& fill) const {
+  const std::size_t stride = type_.size;
+  for (const CsvRow& row : rows) {
+    if (!fill(row, value)) return false;
+    value = static_cast<std::byte*>(value) + stride;
   }
   return true;
 }
 
-bool CsvBinding::fill_optional(const Part& part, void* value) {
+bool CsvBinding::fill(CsvScanner& scanner, std::span<const CsvRow> rows, void* values) {
+  scanner_ = &scanner;
+  for (const CsvRow& row : rows) {
+    if (row.size != width_ && type_.kind != Kind::list && !check_width(row)) return false;
+  }
+  if (!takes_whole_rows()) return fill_part(root_, rows, values);
+  return each_row(rows, values, [this](const CsvRow& row, void* value) { return fill_whole_row(row, value); });
+}
+
+bool CsvBinding::check_width(const CsvRow& row) {
+  bool fits = row.size >= least_width_;
+  for (std::size_t column = width_; column < row.size; ++column) fits = fits && trimmed(row.cell(column)).empty();
+  if (fits) return true;
+  fault_ = {.error =
+                "the row has " + format_count(row.size, "cell") + " instead of " + format_count(width_) +
+                (row.size < width_ ? "; add the missing ones" : "; put quotes round text that holds the delimiter")};
+  return false;
+}
+
+[[gnu::always_inline]] inline std::string_view CsvBinding::text_at(const CsvRow& row, std::size_t column) const {
+  if (column >= row.size) return {};
+  const std::string_view cell = row.cell(column);
+  return scanner_->value(header_.is_padded ? trimmed(cell) : cell);
+}
+
+bool CsvBinding::fill_part(const Part& part, std::span<const CsvRow> rows, void* value) {
+  if (has_fields(part.type->kind)) {
+    return std::ranges::all_of(part.parts, [&](const Part& field) {
+      return fill_part(field, rows, static_cast<std::byte*>(value) + field.offset);
+    });
+  }
+  const bool is_optional = part.type->kind == Kind::optional;
+  const Part& item = is_optional ? part.parts[0] : part;
+  if (item.parse == nullptr) {
+    return each_row(rows, value, [&](const CsvRow& row, void* to) {
+      return is_optional ? fill_optional(part, row, to) : fill_from_json(part, row, to);
+    });
+  }
+  return each_row(
+      rows, value, [&, column = columns_[part.first_cell], parse = item.parse](const CsvRow& row, void* to) {
+        const std::string_view text = text_at(row, column);
+        Problem problem = nullptr;
+        if (!is_optional) {
+          problem = parse(text, options_.spelling, to);
+        } else if (is_absent(text, *item.type)) {
+          part.type->container.clear(to);
+        } else {
+          part.type->container.add(to, [&](void* present) { problem = parse(text, options_.spelling, present); });
+        }
+        return problem == nullptr || refuse(cells_[part.first_cell].field, text, problem);
+      });
+}
+
+bool CsvBinding::fill_optional(const Part& part, const CsvRow& row, void* value) {
   const Part& item = part.parts[0];
   for (std::size_t cell = part.first_cell; cell < part.end_cell; ++cell) {
-    const std::string_view text = text_at(columns_[cell]);
-    if (text.empty() || (item.type->kind != Kind::string && trimmed(text).empty())) continue;
+    if (is_absent(text_at(row, columns_[cell]), *item.type)) continue;
     bool filled = false;
-    part.type->container.add(value, [&](void* to) { filled = fill_part(item, to); });
+    part.type->container.add(value, [&](void* present) { filled = fill_part(item, {&row, 1}, present); });
     return filled;
   }
   part.type->container.clear(value);
   return true;
 }
 
-bool CsvBinding::fill_from_json(const Part& part, void* value) {
+bool CsvBinding::fill_from_json(const Part& part, const CsvRow& row, void* value) {
   const std::string& field = cells_[part.first_cell].field;
-  const std::string_view text = text_at(columns_[part.first_cell]);
+  const std::string_view text = text_at(row, columns_[part.first_cell]);
   if (trimmed(text).empty()) return refuse(field, text, nullptr);
   const std::optional<Fault> fault = json_->parse(text, 0, *part.type, value);
   if (fault) fault_ = {field + fault->field, fault->error};
   return !fault;
 }
 
-bool CsvBinding::fill_whole_row(void* value) {
+bool CsvBinding::fill_whole_row(const CsvRow& row, void* value) {
   const bool is_map = type_.kind == Kind::map;
   const Field item =
       is_map ? Field{{}, type_.element->fields[1].type, type_.element->fields[1].offset} : Field{{}, type_.element, 0};
   const ValueParser parse = value_parser(item.type->kind);
-  for (std::size_t column = 0; column < (is_map ? width_ : row_->size); ++column) {
-    const std::string_view text = text_at(column);
+  for (std::size_t column = 0; column < (is_map ? width_ : row.size); ++column) {
+    const std::string_view text = text_at(row, column);
     Problem problem = nullptr;
     type_.container.add(value, [&](void* to) {
       if (is_map) *static_cast<std::string*>(type_.element->fields[0].in(to)) = header_.names[column];

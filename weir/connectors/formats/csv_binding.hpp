@@ -25,9 +25,14 @@ class CsvBinding {
   const CsvHeader& header() const { return header_; }
 
   /// A row of empty cells is a gap in the table, unless it is how a row of absent values is written.
-  bool is_gap(const CsvRow& row) const;
-  /// `scanner` found `row`. If this returns false, take_fault() says why.
-  bool fill(CsvScanner& scanner, const CsvRow& row, void* value);
+  bool is_gap(const CsvRow& row) const {
+    for (const char byte : row.text()) {
+      if (byte != header_.delimiter && byte != ' ' && byte != '\t') return false;
+    }
+    return row.size == 1 || !all_optional_ || row.size != cells_.size();
+  }
+  /// Fills an array of values from rows that `scanner` found. If this returns false, take_fault() says why.
+  bool fill(CsvScanner& scanner, std::span<const CsvRow> rows, void* values);
   Fault take_fault() { return std::move(fault_); }
 
  private:
@@ -45,13 +50,15 @@ class CsvBinding {
   bool takes_whole_rows() const { return type_.kind == Kind::list || type_.kind == Kind::map; }
   bool goes_by_name() const { return options_.has_header && type_.kind == Kind::record; }
   void check_header_is_not_data();
-  bool check_width();
-  std::string_view text_at(std::size_t column) const;
-  bool fill_part(const Part& part, void* object);
-  bool fill_scalar(const Part& part, void* object);
-  bool fill_optional(const Part& part, void* value);
-  bool fill_from_json(const Part& part, void* value);
-  bool fill_whole_row(void* value);
+  bool check_width(const CsvRow& row);
+  std::string_view text_at(const CsvRow& row, std::size_t column) const;
+  /// `value` is the part's place for the first row; those for the others follow at the size of the row type.
+  bool fill_part(const Part& part, std::span<const CsvRow> rows, void* value);
+  template <class Fill>
+  bool each_row(std::span<const CsvRow> rows, void* value, const Fill& fill) const;
+  bool fill_optional(const Part& part, const CsvRow& row, void* value);
+  bool fill_from_json(const Part& part, const CsvRow& row, void* value);
+  bool fill_whole_row(const CsvRow& row, void* value);
   bool refuse(std::string field, std::string_view text, Problem problem);
 
   const Type& type_;
@@ -67,7 +74,6 @@ class CsvBinding {
   std::size_t width_ = 0;
 
   CsvScanner* scanner_ = nullptr;
-  const CsvRow* row_ = nullptr;
   Fault fault_;
 };
 

@@ -1,6 +1,7 @@
 #include "weir/connectors/formats/csv_decoder.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "weir/connectors/formats/csv_binding.hpp"
 #include "weir/core/encoding.hpp"
@@ -28,7 +29,9 @@ class CsvDecoder final : public Decoder {
       scanner_.scan(rest, binding_.header().delimiter, is_last, wanted);
       const std::size_t size = scanner_.bytes_in(scanner_.size());
       const bool all_valid = is_utf8(rest.substr(0, size));
-      for (std::size_t i = 0; i < scanner_.size(); ++i) decode_row(scanner_.row(i), all_valid, out);
+      if (!all_valid || !decode_by_column(out.rows)) {
+        for (std::size_t i = 0; i < scanner_.size(); ++i) decode_row(scanner_.row(i), all_valid, out);
+      }
       used += size;
       if (scanner_.size() < wanted) break;
     }
@@ -49,18 +52,33 @@ class CsvDecoder final : public Decoder {
   /// So few that their bytes are still in the first-level cache when their cells are parsed.
   static constexpr std::size_t rows_per_scan = 96;
 
+  /// The fast path, for a scan without a bad record. Otherwise it adds nothing and returns false.
+  bool decode_by_column(Column& values) {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < scanner_.size(); ++i) {
+      const CsvRow row = scanner_.row(i);
+      if (row.text().size() > max_record_bytes_ || scanner_.quote_problem(row) != nullptr) return false;
+      if (!binding_.is_gap(row)) rows_[count++] = row;
+    }
+    const std::size_t first = values.size();
+    values.resize(first + count);
+    if (count == 0 || binding_.fill(scanner_, {rows_.data(), count}, values.at(first))) return true;
+    values.resize(first);
+    return false;
+  }
+
   void decode_row(const CsvRow& row, bool known_valid, DecoderOutput& out) {
     const std::string_view text = row.text();
-    if (text.empty()) return;
     if (text.size() > max_record_bytes_) return out.reject(text, oversize_fault(max_record_bytes_));
     if (!known_valid && !is_utf8(text)) return out.reject(text, encoding_fault());
     if (const char* problem = scanner_.quote_problem(row)) return out.reject(text, {.error = problem});
     if (binding_.is_gap(row)) return;
-    if (!binding_.fill(scanner_, row, out.rows.add())) out.reject_last(text, binding_.take_fault());
+    if (!binding_.fill(scanner_, {&row, 1}, out.rows.add())) out.reject_last(text, binding_.take_fault());
   }
 
   CsvBinding binding_;
   CsvScanner scanner_;
+  std::array<CsvRow, rows_per_scan> rows_{};
   std::size_t max_record_bytes_;
 };
 

@@ -57,7 +57,8 @@ class TopRows {
     std::optional<Candidate> best;
     const auto merit = [this](const Candidate& row) {
       const std::size_t cells = row.found.header.names.size();
-      return std::tuple(row.matches, row.quote_problem == nullptr, row.filled == 0, cells == width_, cells);
+      return std::tuple(row.matches, row.quote_problem == nullptr, row.filled == 0,
+                        !has_header_ && width_ > 1 && cells == width_, cells);
     };
     for (const char delimiter : delimiters_) {
       scanner_.scan(bytes_.substr(offset_), delimiter, is_last_, 1);

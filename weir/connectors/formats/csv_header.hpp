@@ -32,7 +32,7 @@ struct FoundHeader {
 };
 
 /// The header is the first row that has all of `wanted` or, if that is empty, the first below any title. `width` is
-/// the number of cells to expect, or zero. Gives nothing if `bytes` is too short to tell, or holds no row.
+/// the number of cells to expect without a header. Gives nothing if `bytes` is too short to tell, or holds no row.
 std::optional<FoundHeader> find_csv_header(std::string_view bytes, bool is_last, const DecoderOptions& options,
                                            std::span<const WantedColumn> wanted, std::size_t width);
 

@@ -71,15 +71,24 @@ class QuoteTracker {
   std::size_t after_close_ = 0;
 };
 
-/// Writes `base` plus the index of each set bit, in groups of eight: fewer branches pay for the surplus.
+/// As std::countr_zero, whose result for zero GCC 12 works out again after the instruction has given it.
+HWY_INLINE std::uint64_t trailing_zeros(std::uint64_t bits) {
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  return _tzcnt_u64(bits);
+#else
+  return std::countr_zero(bits);
+#endif
+}
+
+/// Writes `base` plus the index of each set bit, a dozen at a time: fewer branches pay for the surplus.
 HWY_INLINE void write_positions(std::uint32_t* out, std::uint32_t base, std::uint64_t bits) {
   do {
-    HWY_UNROLL(8)
-    for (int i = 0; i < 8; ++i) {
-      *out++ = base + std::countr_zero(bits);
+    HWY_UNROLL(12)
+    for (int i = 0; i < 12; ++i) {
+      *out++ = base + static_cast<std::uint32_t>(trailing_zeros(bits));
       bits &= bits - 1;
     }
-  } while (bits != 0);
+  } while (HWY_UNLIKELY(bits != 0));
 }
 
 void index_rows(std::string_view bytes, char delimiter, std::size_t limit, CsvIndex& index) {
@@ -87,15 +96,15 @@ void index_rows(std::string_view bytes, char delimiter, std::size_t limit, CsvIn
   std::size_t start_count = 1;
   std::size_t row_count = 0;
   std::uint32_t* const rows = index.rows.data() + 1;
-  for (std::size_t offset = 0; offset < bytes.size() && row_count < limit; offset += ByteBlock::size) {
-    const ByteBlock block(bytes, offset);
+  ByteBlock::for_each(bytes, 0, [&](std::size_t offset, ByteBlock block) WEIR_BLOCK_VISITOR {
     std::uint64_t ends = block.find('\n', '\r');
     std::uint64_t separators = ends | block.find(delimiter);
     if (const std::uint64_t quotes = block.find('"'); quotes != 0 || index.ends_in_quotes) {
       separators &= ~tracker.quoted_bytes(offset, quotes, separators);
       ends &= separators;
     }
-    if (HWY_UNLIKELY(start_count + ByteBlock::size >= index.starts.size())) index.starts.resize(2 * start_count + 128);
+    const std::size_t needed = start_count + CsvIndex::surplus;
+    if (HWY_UNLIKELY(needed > index.starts.size())) index.starts.resize(2 * needed);
     write_positions(&index.starts[start_count], static_cast<std::uint32_t>(offset + 1), separators);
     // The first entry is written even if no row ends here, which spares a branch that cannot be predicted.
     std::uint32_t* row = rows + row_count;
@@ -105,7 +114,8 @@ void index_rows(std::string_view bytes, char delimiter, std::size_t limit, CsvIn
       ends &= ends - 1;
     } while (ends != 0);
     start_count += hwy::PopCount(separators);
-  }
+    return row_count < limit;
+  });
   index.start_count = start_count;
   index.row_count = row_count;
 }
@@ -155,9 +165,8 @@ class CsvEndFinder final : public EndFinder {
 
 void CsvScanner::scan(std::string_view bytes, char delimiter, bool is_last, std::size_t limit) {
   bytes_ = bytes.substr(0, std::numeric_limits<std::int32_t>::max());
-  constexpr std::size_t surplus = 66;  // the scan stops only between blocks
-  index_.rows.resize(std::max(index_.rows.size(), limit + surplus));
-  index_.starts.resize(std::max(index_.starts.size(), surplus));
+  index_.rows.resize(std::max(index_.rows.size(), limit + CsvIndex::surplus));
+  index_.starts.resize(std::max(index_.starts.size(), CsvIndex::surplus));
   index_.misquotes.clear();
   index_.has_quotes = index_.ends_in_quotes = false;
   HWY_DYNAMIC_DISPATCH(index_rows)(bytes_, delimiter, limit, index_);

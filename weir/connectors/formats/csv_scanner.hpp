@@ -31,6 +31,8 @@ struct CsvRow {
 
 /// What a scan finds. The arrays are longer than their counts, so that the scan can write without checks.
 struct CsvIndex {
+  static constexpr std::size_t surplus = 80;  // more than one block of bytes can add
+
   std::vector<std::uint32_t> starts;  // of cells
   std::vector<std::uint32_t> rows;    // each row's first cell in `starts`
   std::size_t start_count = 0;

@@ -42,6 +42,8 @@ class JsonParser::Binder {
         return {.error = "the record is nested more than " + std::to_string(max_json_depth) + " deep; flatten it"};
       case simdjson::NUMBER_ERROR:
         return {.error = "a number is malformed or does not fit in 64 bits; correct it, or write it as a string"};
+      case simdjson::TAPE_ERROR:
+        return {.error = "the record is not valid JSON; look for a missing comma or bracket, a comment, or a bare NaN"};
       default:
         return {.error =
                     std::string("the record is not valid JSON (") + simdjson::error_message(error) + "); correct it"};

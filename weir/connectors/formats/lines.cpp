@@ -13,21 +13,24 @@ HWY_BEFORE_NAMESPACE();
 namespace weir::HWY_NAMESPACE {
 
 std::size_t first_end(std::string_view bytes) {
-  for (std::size_t offset = 0; offset < bytes.size(); offset += ByteBlock::size) {
-    if (const std::uint64_t ends = ByteBlock(bytes, offset).find('\n', '\r')) return offset + std::countr_zero(ends);
-  }
-  return std::string_view::npos;
+  std::size_t first = std::string_view::npos;
+  ByteBlock::for_each(bytes, 0, [&](std::size_t offset, ByteBlock block) WEIR_BLOCK_VISITOR {
+    const std::uint64_t ends = block.find('\n', '\r');
+    if (ends != 0) first = offset + std::countr_zero(ends);
+    return ends == 0;
+  });
+  return first;
 }
 
 std::uint64_t count_ends(std::string_view bytes, bool after_cr) {
   std::uint64_t count = 0;
   std::uint64_t carry = after_cr ? 1 : 0;
-  for (std::size_t offset = 0; offset < bytes.size(); offset += ByteBlock::size) {
-    const ByteBlock block(bytes, offset);
+  ByteBlock::for_each(bytes, 0, [&](std::size_t /*offset*/, ByteBlock block) WEIR_BLOCK_VISITOR {
     const std::uint64_t returns = block.find('\r');
     count += hwy::PopCount(returns | (block.find('\n') & ~(returns << 1U | carry)));
     carry = returns >> 63U;
-  }
+    return true;
+  });
   return count;
 }
 
@@ -35,15 +38,15 @@ std::uint64_t count_ends(std::string_view bytes, bool after_cr) {
 std::size_t split_lines(std::string_view bytes, std::size_t& used, std::span<std::string_view> lines) {
   std::size_t count = 0;
   std::size_t start = used;
-  for (std::size_t offset = start; offset < bytes.size() && count < lines.size(); offset += ByteBlock::size) {
-    std::uint64_t ends = ByteBlock(bytes, offset).find('\n', '\r');
-    for (; ends != 0 && count < lines.size(); ends &= ends - 1) {
+  ByteBlock::for_each(bytes, start, [&](std::size_t offset, ByteBlock block) WEIR_BLOCK_VISITOR {
+    for (std::uint64_t ends = block.find('\n', '\r'); ends != 0 && count < lines.size(); ends &= ends - 1) {
       const std::size_t end = offset + std::countr_zero(ends);
       if (end < start) continue;  // the LF of a CRLF
       lines[count++] = {bytes.data() + start, end - start};
       start = end + (bytes[end] == '\r' && end + 1 < bytes.size() && bytes[end + 1] == '\n' ? 2 : 1);
     }
-  }
+    return count < lines.size();
+  });
   used = start;
   return count;
 }

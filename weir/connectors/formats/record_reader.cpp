@@ -49,7 +49,10 @@ class RecordReader final : public SplitReader {
     const auto reject = [&](std::string_view record, Fault fault) { report(record, std::move(fault), out); };
     Column& rows = out.rows();
     DecoderOutput decoded{rows, rows.size() + out.limit(), reject};
-    for (const std::uint64_t stop = offset_ + bytes_per_read; !decoded.is_full() && offset_ < stop;) {
+    const std::uint64_t stop = offset_ + bytes_per_read;
+    // A reader that resumes at a refused record passes all of it, or one that is often reopened would never advance.
+    const bool must_pass = std::exchange(input_.start.is_refused, false);
+    while (!decoded.is_full() && (offset_ < stop || (must_pass && refused_at_))) {
       if (needs_bytes_ && has_ended_) return finish();
       if (needs_bytes_ && !fill()) return ReadStatus::caught_up();
       if (pending_.size() > short_record) rows.reserve(std::min(decoded.limit, pending_.size()));

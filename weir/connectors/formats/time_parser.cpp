@@ -60,14 +60,22 @@ class DigitPairs {
   bool matches_ = false;
 };
 
-/// The fast path: "2024-12-31 23:59:00", with a space or T, and perhaps milliseconds and Z.
-[[gnu::always_inline]] inline bool read_iso(std::string_view text, Reading& reading) {
-  if (text.size() < 19 || (text[10] != ' ' && text[10] != 'T')) return false;
+/// The fast path for the first ten bytes of `text`: "2024-12-31".
+bool read_iso_date(std::string_view text, Reading& reading) {
   const DigitPairs front(text.data(), "0000-00-");
-  const DigitPairs middle(text.data() + 2, "00-00-00");
+  const DigitPairs back(text.data() + 2, "00-00-00");
+  reading = {front.at(0) * 100 + front.at(2), back.at(3), back.at(6)};
+  return front.matches() && back.matches();
+}
+
+/// The fast path for "2024-12-31 23:59:00", with a space or T, and perhaps milliseconds and Z.
+bool read_iso(std::string_view text, Reading& reading) {
+  if (text.size() < 19 || (text[10] != ' ' && text[10] != 'T')) return false;
   const DigitPairs time(text.data() + 11, "00:00:00");
-  if (!front.matches() || !middle.matches() || !time.matches()) return false;
-  reading = {front.at(0) * 100 + front.at(2), middle.at(3), middle.at(6), time.at(0), time.at(3), time.at(6)};
+  if (!read_iso_date(text, reading) || !time.matches()) return false;
+  reading.hour = time.at(0);
+  reading.minute = time.at(3);
+  reading.second = time.at(6);
   if (text.back() == 'Z') {
     reading.offset = 0ms;
     text.remove_suffix(1);
@@ -227,7 +235,7 @@ class TimeScanner {
   Reading& reading_;
 };
 
-[[gnu::always_inline]] inline Problem to_instant(const Reading& reading, const Spelling& spelling, Timestamp& time) {
+Problem to_instant(const Reading& reading, const Spelling& spelling, Timestamp& time) {
   const std::optional<Timestamp> local = reading.wall_clock();
   if (!local) return impossible;
   if (reading.offset || !spelling.zone) {
@@ -257,12 +265,12 @@ class TimeScanner {
   Problem problem = TimeScanner(trimmed(text), spelling.date_order, reading).read();
   if (problem == nullptr) problem = to_instant(reading, spelling, time);
   if (problem == nullptr || !is_number) return problem;
-  return "is a number in an unknown unit; add .epoch_seconds() or .epoch_millis() to the source, or write a date";
+  return "is a number; save it as a date or, if it counts from 1970, add .epoch_seconds() or .epoch_millis()";
 }
 
 }  // namespace
 
-Problem parse_timestamp(std::string_view text, const Spelling& spelling, void* value) {
+[[gnu::flatten]] Problem parse_timestamp(std::string_view text, const Spelling& spelling, void* value) {
   Timestamp& time = *static_cast<Timestamp*>(value);
   Reading reading;
   return read_iso(text, reading) ? to_instant(reading, spelling, time) : parse_any_timestamp(text, spelling, time);
@@ -270,7 +278,9 @@ Problem parse_timestamp(std::string_view text, const Spelling& spelling, void* v
 
 Problem parse_date(std::string_view text, const Spelling& spelling, void* value) {
   Reading reading;
-  if (const Problem problem = TimeScanner(trimmed(text), spelling.date_order, reading).read()) return problem;
+  if (text.size() != 10 || !read_iso_date(text, reading)) {
+    if (const Problem problem = TimeScanner(trimmed(text), spelling.date_order, reading).read()) return problem;
+  }
   const std::optional<Timestamp> local = reading.wall_clock();
   if (!local) return impossible;
   if (*local != date_of(*local)) return "has a time of day; make the field a weir::Timestamp";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -141,32 +142,52 @@ template <class T>
   return problem != nullptr ? problem : parse_plain(plain, value);
 }
 
-/// The fast path: digits with a minus sign and, for a double, a decimal mark, few enough to be exact.
+struct ShortNumber {
+  std::int64_t digits;
+  unsigned decimals;
+};
+
+/// Reads one to eight digits, among which one `mark` may stand. It is all one machine word, since a loop would
+/// mispredict on every change of length.
+inline std::optional<ShortNumber> read_short_number(std::string_view text, char mark) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const std::size_t size = text.size();
+  if (size - 1 >= 8 || !is_digit(text.back())) return std::nullopt;
+  const auto bytes_at = [&]<class Word>(Word word, std::size_t index) {
+    std::memcpy(&word, text.data() + index, sizeof word);
+    return std::uint64_t{word} << (8 * index);
+  };
+  std::uint64_t word =
+      size >= 4 ? bytes_at(std::uint32_t{}, 0) | bytes_at(std::uint32_t{}, size - 4)
+                : bytes_at(std::uint8_t{}, 0) | bytes_at(std::uint8_t{}, size / 2) | bytes_at(std::uint8_t{}, size - 1);
+  word = (word ^ '0' * ones) << (64 - 8 * size);  // digit values, after leading zeros
+  const auto non_digits = [&] { return (word | (word + 0x76 * ones)) & 0x80 * ones; };
+  unsigned decimals = 0;
+  if (const std::uint64_t others = non_digits(); others != 0) {
+    const unsigned shift = std::countr_zero(others) - 7;
+    if (mark == 0 || static_cast<char>(word >> shift) != (mark ^ '0')) return std::nullopt;
+    word = (word & ((std::uint64_t{1} << shift) - 1)) << 8U | (word & ~std::uint64_t{0xff} << shift);
+    if (non_digits() != 0) return std::nullopt;
+    decimals = 7 - shift / 8;
+  }
+  word = (word * 10 + (word >> 8U)) & 0x00ff00ff00ff00ff;
+  word = (word * 100 + (word >> 16U)) & 0x0000ffff0000ffff;
+  return ShortNumber{static_cast<std::uint32_t>(word * 10000 + (word >> 32U)), decimals};
+}
+
 template <class T>
-Problem parse_number(std::string_view text, const Spelling& spelling, void* value) {
-  static constexpr std::array<double, 16> powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  constexpr std::size_t longest = std::is_integral_v<T> ? 18 : powers.size() - 1;
-  if (std::is_same_v<T, float> || text.empty() || text.size() > longest || !is_digit(text.back())) {
-    return parse_any_number<T>(text, spelling, value);
-  }
+[[gnu::flatten]] Problem parse_number(std::string_view text, const Spelling& spelling, void* value) {
+  static constexpr std::array<double, 8> powers{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
   const char mark = spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
-  const bool negative = text.front() == '-';
-  std::int64_t digits = 0;
-  std::size_t decimals = 0;
-  for (std::size_t i = negative ? 1 : 0; i < text.size(); ++i) {
-    if (is_digit(text[i])) {
-      digits = digits * 10 + (text[i] - '0');
-    } else if (std::is_floating_point_v<T> && text[i] == mark && decimals == 0) {
-      decimals = text.size() - i - 1;
-    } else {
-      return parse_any_number<T>(text, spelling, value);
-    }
-  }
+  const bool negative = text.starts_with('-');
+  const auto number = read_short_number(text.substr(negative ? 1 : 0), std::is_integral_v<T> ? '\0' : mark);
+  // A float would be rounded twice.
+  if (!number || std::is_same_v<T, float>) return parse_any_number<T>(text, spelling, value);
   if constexpr (std::is_integral_v<T>) {
-    return store_if_fits<T>(negative ? -digits : digits, value);
+    return store_if_fits<T>(negative ? -number->digits : number->digits, value);
   } else {
-    const double magnitude = static_cast<double>(digits) / powers[decimals];
+    // Both are exact, so the quotient is correctly rounded.
+    const double magnitude = static_cast<double>(number->digits) / powers[number->decimals];
     return store(static_cast<T>(negative ? -magnitude : magnitude), value);
   }
 }
@@ -185,8 +206,10 @@ Problem parse_span(std::string_view text, const Spelling& spelling, void* value)
 }
 
 Problem parse_string(std::string_view text, const Spelling& /*spelling*/, void* value) {
-  // Constructing is inlined, where assigning is a call into the library's general replace().
-  *static_cast<std::string*>(value) = std::string(text);
+  // Appending is much the shorter path through the library than assigning.
+  std::string& string = *static_cast<std::string*>(value);
+  string.clear();
+  string.append(text);
   return nullptr;
 }
 
