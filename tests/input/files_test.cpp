@@ -135,6 +135,26 @@ struct Sample {
   std::string array;
 };
 
+TEST_CASE_METHOD(Folder, "a piece keeps its records when the size limit is raised") {
+  std::string text = "id,text\n";
+  for (int i = 1; i < 300; ++i) text += i % 40 == 0 ? "1,\"a\"\n" : "2,b\n";
+  const auto input = csv_files<Note>(write("a", text)).cut_size(100);
+  const auto piece_sizes = [&](std::size_t max_record_bytes) {
+    StoppedClock clock;
+    Settings settings;
+    settings.max_record_bytes = max_record_bytes;
+    const ReaderContext context{clock, settings, [] {}};
+    std::vector<std::size_t> sizes;
+    for (const Split& split : input.make_source()->list_splits({clock, settings, 1, true})) {
+      SourceOutput out(type_of<Note>(), 1000, nullptr);
+      input.make_source()->open(split, "", context)->read(out);
+      sizes.push_back(out.rows().size());
+    }
+    return sizes;
+  };
+  CHECK(piece_sizes(20) == piece_sizes(10'000));
+}
+
 template <class Input>
 void check_same_reading(const Input& input, Plan plan) {
   const auto whole = read(input);

@@ -70,6 +70,12 @@ TEST_CASE_METHOD(Folder, "tuples, lists and maps take cells without field names"
   CHECK_THROWS_WITH(read(csv_files<Map>(write("a", "x,x\n1,2\n"))), Contains("two columns"));
 }
 
+TEST_CASE_METHOD(Folder, "another delimiter within a quoted name does not hide the header") {
+  std::string text = "id,\"text;\"\n";
+  for (int i = 0; i < 50'000; ++i) text += "1,a\n";
+  CHECK(rows_of(csv_files<Note>(write("a", text)), {.max_record_bytes = 100}).size() == 50'000);
+}
+
 TEST_CASE_METHOD(Folder, "a header that does not fit is named") {
   CHECK_THROWS_WITH(read(csv_files<Note>(write("a.csv", "id,Texts\n1,a\n"))),
                     Contains("a.csv: there is no column 'text'") && Contains("did you mean \"Texts\"?"));

@@ -3,6 +3,7 @@
 
 #include <catch2/catch.hpp>
 #include <csv.h>
+#include <hwy/targets.h>
 
 #include "weir/connectors/formats/csv_scanner.hpp"
 #include "weir/connectors/formats/value_parser.hpp"
@@ -51,6 +52,9 @@ TEST_CASE("a comma in a number needs an option unless it can only group thousand
   const Spelling point{.decimal_mark = Spelling::DecimalMark::point};
   CHECK_THAT(problem<double>("1,234"), Contains(".decimal_comma()"));
   CHECK_THAT(problem<double>("1.234,5"), Contains(".decimal_comma()"));
+  CHECK_THAT(problem<int>("4.000"), Contains(".decimal_comma()"));
+  CHECK(parsed<int>("4.000", comma) == 4000);
+  CHECK(parsed<int>("4.000", point) == 4);
   CHECK(parsed<double>("1,234.5") == 1234.5);
   CHECK(parsed<double>("1,234,567") == 1234567);
   CHECK(parsed<double>("1,234", point) == 1234);
@@ -75,9 +79,10 @@ TEST_CASE("the fast path for numbers agrees with strtod") {
 TEST_CASE("times are read in their common spellings") {
   for (const char* text :
        {"2024-12-31 21:05:00", "2024-12-31T21:05:00Z", "2024-12-31T21:05:00.000Z", "2024-12-31T22:05:00+01:00",
-        "2024-12-31 15:35:00-0530", "2024-12-31 22:05:00+01", "2024/12/31 21:05", "31.12.2024 21:05",
-        "12/31/2024 9:05 PM", "31/12/2024 21:05", "31 Dec 2024 21:05", "31-DEC-2024 21:05:00 UTC",
-        "December 31st, 2024, 9:05:00 pm", "Tue, 31 Dec 2024 21:05:00 GMT", "20241231T210500Z", " 2024-12-31 21:05 "}) {
+        "2024-12-31 15:35:00-0530", "2024-12-31 22:05:00+01", "2024/12/31 21:05", "2024-12-31T21:05",
+        "2024/12/31 21:05:00", "31.12.2024 21:05", "12/31/2024 9:05 PM", "31/12/2024 21:05", "31 Dec 2024 21:05",
+        "31-DEC-2024 21:05:00 UTC", "December 31st, 2024, 9:05:00 pm", "Tue, 31 Dec 2024 21:05:00 GMT",
+        "20241231T210500Z", " 2024-12-31 21:05 "}) {
     CHECK(time_of(text) == "2024-12-31 21:05:00");
   }
   CHECK(time_of("2024-02-29") == "2024-02-29 00:00:00");
@@ -133,7 +138,13 @@ std::string random_text(std::mt19937& random, std::string_view letters, std::siz
   return text;
 }
 
-TEST_CASE("the scanner finds the cells that libcsv finds") {
+/// Runs a test once with each instruction set that this CPU has.
+struct EachInstructionSet {
+  EachInstructionSet() { hwy::SetSupportedTargetsForTest(GENERATE(from_range(hwy::SupportedAndGeneratedTargets()))); }
+  ~EachInstructionSet() { hwy::SetSupportedTargetsForTest(0); }
+};
+
+TEST_CASE_METHOD(EachInstructionSet, "the scanner finds the cells that libcsv finds") {
   std::mt19937 random(2);
   CsvScanner scanner;
   for (int round = 0; round < 3000; ++round) {

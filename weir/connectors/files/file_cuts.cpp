@@ -55,14 +55,21 @@ class RecordEnds {
   bool at_end_of_file_ = false;
 };
 
+/// The boundary of the last cut up to `cut`, or zero.
+std::uint64_t last_known(const std::map<std::uint64_t, std::uint64_t>& boundaries, std::uint64_t cut) {
+  const auto later = boundaries.upper_bound(cut);
+  return later == boundaries.begin() ? 0 : std::prev(later)->second;
+}
+
 }  // namespace
 
-FileCuts::FileCuts(Storage& storage, std::string path, const Type& type, const DecoderOptions& options,
+FileCuts::FileCuts(Storage& storage, std::string path, const Type& type, const FileSourceOptions& options,
                    const Settings& settings)
     : path_(std::move(path)),
+      cut_size_(options.cut_size),
       max_record_bytes_(settings.max_record_bytes),
-      first_record_(find_first_record({path_, file_range(storage, path_, 0)}, type, options, settings)),
-      decoder_(make_decoder(type, options, max_record_bytes_)) {
+      first_record_(find_first_record({path_, file_range(storage, path_, 0)}, type, options.decoding, settings)),
+      decoder_(make_decoder(type, options.decoding, max_record_bytes_)) {
   decoder_->restore(first_record_.decoder_state);
 }
 
@@ -77,39 +84,40 @@ std::uint64_t FileCuts::boundary(Storage& storage, std::uint64_t cut) {
 }
 
 // After a line end, either a record starts or a quoted cell goes on. Both readings are followed until they reach the
-// same end of a record, or one of them makes a record that is larger than any may be.
+// same end of a record, or the quoted one makes a record that is larger than any may be. Failing that, the file is
+// scanned from a known boundary.
 std::uint64_t FileCuts::find_boundary(Storage& storage, std::uint64_t cut) {
   if (cut <= first_record_.offset) return scan_to_boundary(storage, cut);
+  const std::uint64_t horizon = cut_size_ / 2;
   RecordEnds line(storage, path_, cut - 1, decoder_->Decoder::end_finder(false));
-  line.advance();
+  if (!line.advance(horizon)) return scan_to_boundary(storage, cut);
   if (decoder_->line_ends() == LineEnds::end_records) return line.offset();
 
   RecordEnds outside(storage, path_, line.offset(), decoder_->end_finder(false));
   RecordEnds inside(storage, path_, line.offset(), decoder_->end_finder(true));
-  if (!inside.advance(max_record_bytes_)) return line.offset();
-  while (outside.offset() != inside.offset()) {
-    RecordEnds& behind = outside.offset() < inside.offset() ? outside : inside;
-    // An oversize record rules out nothing here: the other reading may be the one that is wrong.
-    if (behind.offset() - line.offset() > 2 * max_record_bytes_ || !behind.advance(max_record_bytes_)) {
-      return scan_to_boundary(storage, cut);
-    }
+  if (!inside.advance(horizon)) return max_record_bytes_ <= horizon ? line.offset() : scan_to_boundary(storage, cut);
+  while (std::max(outside.offset(), inside.offset()) <= cut + cut_size_) {
+    if (outside.offset() == inside.offset()) return outside.offset();
+    if (!(outside.offset() < inside.offset() ? outside : inside).advance(horizon)) break;
   }
-  return outside.offset();
+  return scan_to_boundary(storage, cut);
 }
 
 std::uint64_t FileCuts::scan_to_boundary(Storage& storage, std::uint64_t cut) {
-  std::uint64_t start = first_record_.offset;
+  // One scan at a time, so that each starts where another has ended.
+  const std::lock_guard scanning(scan_mutex_);
+  const std::uint64_t scanned = last_known(scanned_, cut);
+  if (scanned >= std::max<std::uint64_t>(cut, 1)) return scanned;  // one long record covers both cuts
+  std::uint64_t start = std::max(first_record_.offset, scanned);
   {
     const std::lock_guard lock(mutex_);
-    for (const auto& [earlier_cut, boundary] : boundaries_) {
-      if (boundary <= cut) start = std::max(start, boundary);
-    }
+    if (const std::uint64_t known = last_known(boundaries_, cut); known <= cut) start = std::max(start, known);
   }
   // The header's line end may be half of a CRLF, which the walk then takes for an empty record.
   const bool may_split_crlf = start == first_record_.offset && first_record_.line_count.after_cr;
   RecordEnds ends(storage, path_, may_split_crlf ? start - 1 : start, decoder_->end_finder(false));
   while (ends.offset() < std::max(cut, start) && !ends.at_end_of_file()) ends.advance();
-  return ends.offset();
+  return scanned_[cut] = ends.offset();
 }
 
 std::uint64_t FileCuts::lines_before(Storage& storage, std::uint64_t boundary) {

@@ -96,8 +96,7 @@ class FileSource final : public Source {
   FileCuts& cuts_of(const std::string& path, const std::string& version, Storage& storage,
                     const Settings& settings) const {
     const std::lock_guard lock(mutex_);
-    return cuts_
-        .try_emplace({path, version, settings.max_record_bytes}, storage, path, type_, options_.decoding, settings)
+    return cuts_.try_emplace({path, version, settings.max_record_bytes}, storage, path, type_, options_, settings)
         .first->second;
   }
 

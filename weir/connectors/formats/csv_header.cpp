@@ -13,15 +13,15 @@ namespace weir {
 namespace {
 
 constexpr std::size_t max_title_rows = 32;
+constexpr std::size_t max_empty_rows = 1000;
 
 /// Exact matches, or else loose ones.
 std::vector<std::size_t> matching_columns(const CsvHeader& header, const std::string& name) {
-  const std::string wanted = loose_name(name);
   std::vector<std::size_t> exact;
   std::vector<std::size_t> loose;
   for (std::size_t i = 0; i < header.names.size(); ++i) {
     if (header.names[i] == name) exact.push_back(i);
-    if (!wanted.empty() && loose_name(header.names[i]) == wanted) loose.push_back(i);
+    if (is_same_name(header.names[i], name)) loose.push_back(i);
   }
   return exact.empty() ? loose : exact;
 }
@@ -60,11 +60,17 @@ class TopRows {
       return std::tuple(row.matches, row.quote_problem == nullptr, row.filled == 0,
                         !has_header_ && width_ > 1 && cells == width_, cells);
     };
+    bool all_ended = true;
     for (const char delimiter : delimiters_) {
       scanner_.scan(bytes_.substr(offset_), delimiter, is_last_, 1);
-      if (scanner_.size() == 0) return std::nullopt;
-      if (Candidate row = describe(delimiter); !best || merit(row) > merit(*best)) best = std::move(row);
+      if (scanner_.size() == 0) {
+        all_ended = false;
+      } else if (Candidate row = describe(delimiter); !best || merit(row) > merit(*best)) {
+        best = std::move(row);
+      }
     }
+    // A wrong delimiter can open a quote that never closes, so a plausible row does not wait for the others.
+    if (!best || (!all_ended && (best->filled < 2 || best->quote_problem != nullptr))) return std::nullopt;
     offset_ = best->found.data_start;
     return best;
   }
@@ -72,7 +78,8 @@ class TopRows {
   /// Passes rows without a value.
   std::optional<Candidate> next_filled() {
     std::optional<Candidate> row = next();
-    while (row && row->filled == 0 && row->quote_problem == nullptr && !row->is_quoted) row = next();
+    const auto is_empty = [&] { return row && row->filled == 0 && !row->is_quoted; };
+    for (std::size_t count = 0; count < max_empty_rows && is_empty(); ++count) row = next();
     return row;
   }
 
@@ -96,7 +103,6 @@ class TopRows {
     for (const WantedColumn& column : wanted_) {
       if (!matching_columns(header, column.name).empty()) ++candidate.matches;
     }
-    if (has_header_ && !is_utf8(row.text())) throw_permanent("in the header, " + encoding_fault().error);
     return candidate;
   }
 
@@ -147,6 +153,8 @@ std::optional<FoundHeader> find_csv_header(std::string_view bytes, bool is_last,
   if (!row) return std::nullopt;
   if (!options.has_header) return FoundHeader{std::move(row->found.header), row->start};
   if (row->quote_problem != nullptr) throw_permanent(std::string("in the header, ") + row->quote_problem);
+  if (!std::ranges::all_of(row->found.header.names, is_utf8))
+    throw_permanent("in the header, " + encoding_fault().error);
   return std::move(row->found);
 }
 

@@ -5,11 +5,31 @@
 #include "weir/connectors/formats/csv_decoder.hpp"
 #include "weir/connectors/formats/json_decoder.hpp"
 #include "weir/connectors/formats/lines.hpp"
+#include "weir/connectors/formats/value_parser.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
 namespace {
+
+/// A byte as a loose name holds it, or zero if it leaves it out.
+char loose_letter(char letter) {
+  if (letter >= 'A' && letter <= 'Z') return static_cast<char>(letter - 'A' + 'a');
+  return (letter >= 'a' && letter <= 'z') || is_digit(letter) || static_cast<unsigned char>(letter) >= 0x80 ? letter
+                                                                                                            : '\0';
+}
+
+/// Takes the next letter of a loose name from `name`. Zero at its end.
+char take_loose_letter(std::string_view& name) {
+  constexpr std::string_view no_break_space = "\u00a0";
+  char letter = '\0';
+  while (letter == '\0' && !name.empty()) {
+    const bool is_space = name.starts_with(no_break_space);
+    if (!is_space) letter = loose_letter(name.front());
+    name.remove_prefix(is_space ? no_break_space.size() : 1);
+  }
+  return letter;
+}
 
 class LineEndFinder final : public EndFinder {
  public:
@@ -78,18 +98,17 @@ std::string shown(std::string_view text) {
 }
 
 std::string loose_name(std::string_view name) {
-  constexpr std::string_view no_break_space = "\u00a0";
   std::string loose;
-  for (const char letter : name) {
-    if (letter >= 'A' && letter <= 'Z') {
-      loose += static_cast<char>(letter - 'A' + 'a');
-    } else if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') ||
-               static_cast<unsigned char>(letter) >= 0x80) {
-      loose += letter;
-    }
-    if (loose.ends_with(no_break_space)) loose.resize(loose.size() - no_break_space.size());
-  }
+  while (const char letter = take_loose_letter(name)) loose += letter;
   return loose;
+}
+
+bool is_same_name(std::string_view one, std::string_view other) {
+  for (bool has_letters = false;; has_letters = true) {
+    const char letter = take_loose_letter(one);
+    if (letter != take_loose_letter(other)) return false;
+    if (letter == '\0') return has_letters;
+  }
 }
 
 }  // namespace weir

@@ -79,5 +79,7 @@ std::string_view shortened(std::string_view text, std::size_t size);
 std::string shown(std::string_view text);
 /// A name without letter case, spaces and punctuation, so that "Cost Total $" and cost_total are the same.
 std::string loose_name(std::string_view name);
+/// Whether two names have the same loose name, and it is not empty.
+bool is_same_name(std::string_view one, std::string_view other);
 
 }  // namespace weir

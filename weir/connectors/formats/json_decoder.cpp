@@ -101,8 +101,10 @@ class JsonDecoder final : public Decoder {
 
   /// An array of records has one more opening bracket than a record. Indented values break their first line early.
   Layout layout_of(std::string_view bytes, bool is_last) const {
+    constexpr std::size_t longest_opening = 4096;
+    bytes = bytes.substr(0, longest_opening);
     const std::size_t first_content = bytes.find_first_not_of("[{ \t\r\n");
-    if (first_content == npos && !is_last) return Layout::unknown;
+    if (first_content == npos && !is_last && bytes.size() < longest_opening) return Layout::unknown;
     const std::string_view opening = bytes.substr(0, first_content);
     const auto brackets = static_cast<std::size_t>(std::ranges::count(opening.substr(0, opening.find('{')), '['));
     if (brackets > leading_brackets(type_)) return Layout::outside_array;

@@ -178,9 +178,8 @@ class JsonParser::Binder {
   bool bind_unmatched(dom::object object, bool has_other_keys, const Type& type, const Field& field, void* value) {
     std::optional<dom::element> match;
     if (has_other_keys) {
-      const std::string wanted = loose_name(field.name);
       for (const dom::key_value_pair member : object) {
-        if (loose_name(member.key) != wanted || find_field(type, member.key, 0) < type.fields.size()) continue;
+        if (!is_same_name(member.key, field.name) || find_field(type, member.key, 0) < type.fields.size()) continue;
         if (match) return fail("several keys differ from it only in case or punctuation; spell one exactly");
         match = member.value;
       }

@@ -80,11 +80,12 @@ class RecordReader final : public SplitReader {
 
   bool fill() {
     const std::size_t kept = pending_.size();
-    if (kept >= capacity_ / 2) {
-      capacity_ = std::max(buffer_size, 2 * capacity_);
-      auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
-      std::ranges::copy(pending_, larger.get());
-      buffer_ = std::move(larger);
+    // The buffer grows for a long record, and shrinks again after it.
+    if (kept >= capacity_ / 2 || (capacity_ > 4 * buffer_size && kept < buffer_size / 2)) {
+      capacity_ = std::max(buffer_size, 4 * kept);
+      auto resized = std::make_unique_for_overwrite<char[]>(capacity_);
+      std::ranges::copy(pending_, resized.get());
+      buffer_ = std::move(resized);
     } else if (pending_.data() != buffer_.get()) {
       std::memmove(buffer_.get(), pending_.data(), kept);
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <span>
@@ -47,8 +46,8 @@ class DigitPairs {
     std::memcpy(&digits_, text, sizeof digits_);
     std::memcpy(&expected, pattern, sizeof expected);
     digits_ ^= expected;
-    // Of the bytes in a pattern, only '0' has a low half of zero.
-    const std::uint64_t separators = ((((expected & 0x0f * ones) + 0x0f * ones) >> 4U) & ones) * 0xff;
+    // A byte of a pattern that is not '0' carries into its top bit here.
+    const std::uint64_t separators = ((((expected ^ '0' * ones) + 0x7f * ones) >> 7U) & ones) * 0xff;
     matches_ = ((digits_ | (digits_ + 0x06 * ones)) & 0xf0 * ones) == 0 && (digits_ & separators) == 0;
   }
   bool matches() const { return matches_; }
@@ -60,17 +59,25 @@ class DigitPairs {
   bool matches_ = false;
 };
 
-/// The fast path for the first ten bytes of `text`: "2024-12-31".
+/// The fast path for the first ten bytes of `text`: "2024-12-31" or "2024/12/31".
 bool read_iso_date(std::string_view text, Reading& reading) {
-  const DigitPairs front(text.data(), "0000-00-");
-  const DigitPairs back(text.data() + 2, "00-00-00");
+  const bool has_slashes = text[4] == '/';
+  const DigitPairs front(text.data(), has_slashes ? "0000/00/" : "0000-00-");
+  const DigitPairs back(text.data() + 2, has_slashes ? "00/00/00" : "00-00-00");
   reading = {front.at(0) * 100 + front.at(2), back.at(3), back.at(6)};
   return front.matches() && back.matches();
 }
 
-/// The fast path for "2024-12-31 23:59:00", with a space or T, and perhaps milliseconds and Z.
+/// The fast path for such a date, a space or T, and "23:59" or "23:59:00" with perhaps milliseconds and Z.
 bool read_iso(std::string_view text, Reading& reading) {
-  if (text.size() < 19 || (text[10] != ' ' && text[10] != 'T')) return false;
+  if ((text.size() < 19 && text.size() != 16) || (text[10] != ' ' && text[10] != 'T')) return false;
+  if (text.size() == 16) {
+    const DigitPairs time(text.data() + 8, text[10] == 'T' ? "00T00:00" : "00 00:00");
+    if (!read_iso_date(text, reading)) return false;
+    reading.hour = time.at(3);
+    reading.minute = time.at(6);
+    return time.matches();
+  }
   const DigitPairs time(text.data() + 11, "00:00:00");
   if (!read_iso_date(text, reading) || !time.matches()) return false;
   reading.hour = time.at(0);
@@ -109,7 +116,9 @@ class TimeScanner {
     rest_.remove_prefix(1);
     return true;
   }
-  void skip(std::string_view letters) { rest_.remove_prefix(std::min(rest_.find_first_not_of(letters), rest_.size())); }
+  void skip(std::string_view letters) {
+    while (!rest_.empty() && std::ranges::count(letters, rest_.front()) > 0) rest_.remove_prefix(1);
+  }
   std::string_view next_run(bool (*belongs)(char)) const {
     return rest_.substr(0, std::ranges::find_if_not(rest_, belongs) - rest_.begin());
   }
@@ -122,7 +131,8 @@ class TimeScanner {
   bool take_number(std::size_t least, std::size_t most, unsigned& number) {
     const std::string_view digits = next_run(is_digit).substr(0, most);
     if (digits.size() < least) return false;
-    std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    number = 0;
+    for (const char digit : digits) number = number * 10 + (digit - '0');
     rest_.remove_prefix(digits.size());
     return true;
   }
@@ -251,7 +261,7 @@ Problem to_instant(const Reading& reading, const Spelling& spelling, Timestamp& 
 
 [[gnu::noinline]] Problem parse_any_timestamp(std::string_view text, const Spelling& spelling, Timestamp& time) {
   double count = 0;
-  const bool is_number = text.find_first_of(":/") == std::string_view::npos &&
+  const bool is_number = text.find(':') == std::string_view::npos &&
                          value_parser(Kind::float64)(text, spelling, &count) == nullptr && std::isfinite(count);
   if (is_number && spelling.epoch_unit != 0ms) {
     std::int64_t millis = 0;

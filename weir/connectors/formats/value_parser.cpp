@@ -71,6 +71,15 @@ bool consume(std::string_view& text, std::string_view prefix) {
 
 std::size_t count_digits(std::string_view text) { return std::ranges::find_if_not(text, is_digit) - text.begin(); }
 
+/// Like 4.000, which in a column of whole numbers is as likely to be four thousand as four.
+bool may_group_with_point(std::string_view text) {
+  text = trimmed(text);
+  if (!consume(text, "-")) consume(text, "+");
+  const std::size_t digits = count_digits(text);
+  return digits >= 1 && digits <= 3 && text[0] != '0' && text.size() >= digits + 4 && text[digits] == '.' &&
+         count_digits(text.substr(digits + 1)) == 3 && text.find_first_of("eE") == std::string_view::npos;
+}
+
 /// Rewrites a number as C does: without padding, plus sign and thousands separators, and with a decimal point.
 Problem respell_number(std::string_view text, DecimalMark mark, std::string& plain) {
   text = trimmed(text);
@@ -136,6 +145,9 @@ template <class T>
       return parse_plain_float<T>;
     }
   }();
+  if (std::is_integral_v<T> && spelling.decimal_mark == DecimalMark::unknown && may_group_with_point(text)) {
+    return "has a point that may mark decimals or thousands; add .decimal_point() or .decimal_comma() to the source";
+  }
   if (spelling.decimal_mark != DecimalMark::comma && parse_plain(text, value) == nullptr) return nullptr;
   std::string plain;
   const Problem problem = respell_number(text, spelling.decimal_mark, plain);
