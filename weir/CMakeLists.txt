@@ -12,5 +12,6 @@ function(weir_add_layer folder)
 endfunction()
 
 weir_add_layer(core spdlog::spdlog Threads::Threads ${CCTZ})
+weir_add_layer(state weir_core PkgConfig::LMDB)
 
 weir_add_layer(connectors weir_core simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)

@@ -1,0 +1,168 @@
+#include "weir/state/change_log.hpp"
+
+#include <numeric>
+
+namespace weir {
+namespace {
+
+/// Followed by `size` bytes of changes. The checksum covers the rest of the header and those bytes, and is seeded with
+/// the checksum before it, so blocks cannot be swapped or left out.
+struct BlockHeader {
+  std::uint64_t checksum;
+  std::uint64_t table;
+  std::uint64_t size;
+};
+
+constexpr std::size_t block_bytes = std::size_t{256} << 10U;
+// A segment below this size is copied into the next one, so that a trickle of changes does not pile up files.
+constexpr std::size_t small_segment_bytes = std::size_t{128} << 10U;
+
+constexpr std::uint64_t erased_flag = 1;
+constexpr std::uint64_t sub_flag = 2;
+
+LoggedChange parse_change(ByteReader& in) {
+  const std::uint64_t head = in.read_varint();
+  LoggedChange change{.key = in.read(head >> 2U)};
+  if ((head & sub_flag) != 0) change.sub = static_cast<std::int64_t>(in.read_varint());
+  if ((head & erased_flag) == 0) change.value = in.read(in.read_fixed<std::uint32_t>());
+  return change;
+}
+
+}  // namespace
+
+ChangeLog::ChangeLog(Storage& storage, IoQueue& io, std::string folder, std::string file_prefix)
+    : storage_(storage), io_(io), folder_(std::move(folder)), file_prefix_(std::move(file_prefix)) {}
+
+inline void ChangeLog::begin_entry(std::uint64_t table, const Address& address, bool erased) {
+  if (block_table_ != table || buffer_.size() >= block_bytes) [[unlikely]] {
+    end_block();
+    if (buffer_.size() >= block_bytes) write_buffer();
+    if (!small_tail_.empty()) {
+      carried_ = std::exchange(small_tail_, {});
+      buffer_.write(carried_);
+      current_ = {.entries = segments_.back().entries, .checksum = segments_.back().checksum};
+      segments_.pop_back();
+    }
+    block_table_ = table;
+    block_start_ = buffer_.size();
+    buffer_.extend(sizeof(BlockHeader));
+  }
+  const std::string_view key = address.key.bytes();
+  buffer_.write_varint(key.size() << 2U | (address.sub != 0 ? sub_flag : 0) | (erased ? erased_flag : 0));
+  if (address.key.is_long()) {
+    buffer_.write(key);
+  } else {
+    buffer_.write_fixed(address.key);  // a copy of fixed size is faster
+    buffer_.truncate(buffer_.size() - sizeof(Key) + key.size());
+  }
+  if (address.sub != 0) buffer_.write_varint(static_cast<std::uint64_t>(address.sub));
+  ++current_.entries;
+}
+
+void ChangeLog::put(std::uint64_t table, const Address& address, const Type& type, const void* value) {
+  begin_entry(table, address, false);
+  buffer_.extend(sizeof(std::uint32_t));
+  const std::size_t start = buffer_.size();
+  encode(type, value, buffer_);
+  if (buffer_.size() - start > UINT32_MAX) throw_permanent("one state value is over 4 GiB; use list or map state");
+  const auto size = static_cast<std::uint32_t>(buffer_.size() - start);
+  std::memcpy(buffer_.data() + start - sizeof size, &size, sizeof size);
+}
+
+void ChangeLog::put_encoded(std::uint64_t table, const Address& address, std::string_view value) {
+  begin_entry(table, address, false);
+  buffer_.write_fixed(static_cast<std::uint32_t>(value.size()));
+  buffer_.write(value);
+}
+
+void ChangeLog::erase(std::uint64_t table, const Address& address) { begin_entry(table, address, true); }
+
+void ChangeLog::end_block() {
+  if (!block_table_) return;
+  char* const start = buffer_.data() + block_start_;
+  const BlockHeader header{0, *block_table_, buffer_.size() - block_start_ - sizeof header};
+  std::memcpy(start, &header, sizeof header);
+  current_.checksum = checksum(buffer_.view().substr(block_start_ + sizeof header.checksum), current_.checksum);
+  std::memcpy(start, &current_.checksum, sizeof header.checksum);
+  block_table_.reset();
+}
+
+void ChangeLog::write_buffer() {
+  if (!file_) {
+    current_.file = file_prefix_ + std::to_string(++files_made_);
+    file_ = std::make_shared<std::unique_ptr<WritableFile>>();
+    io_.post([&storage = storage_, file = file_, folder = folder_, name = current_.file] {
+      storage.create_folders(folder);
+      *file = storage.create(folder + "/" + name);
+    });
+  }
+  current_.bytes += buffer_.size();
+  // A large snapshot is encoded in one go, and must not pile up in memory while the disk is behind.
+  io_.make_room();
+  io_.post([file = file_, bytes = std::string(buffer_.view())] { (*file)->append(bytes); }, buffer_.size());
+  buffer_.clear();
+}
+
+const std::vector<SegmentInfo>& ChangeLog::seal() {
+  if (current_.entries == 0) return segments_;
+  end_block();
+  if (!file_ && buffer_.size() < small_segment_bytes) small_tail_ = buffer_.view();
+  write_buffer();
+  io_.post([file = std::exchange(file_, nullptr)] { (*file)->sync(); });
+  segments_.push_back(std::exchange(current_, {}));
+  carried_.clear();
+  return segments_;
+}
+
+void ChangeLog::mark_old() {
+  old_segments_ = segments_.size();
+  small_tail_.clear();
+}
+
+void ChangeLog::drop_old() {
+  segments_.erase(segments_.begin(), segments_.begin() + static_cast<std::ptrdiff_t>(std::exchange(old_segments_, 0)));
+}
+
+std::uint64_t ChangeLog::sealed_bytes() const {
+  return std::accumulate(segments_.begin(), segments_.end(), std::uint64_t{0},
+                         [](std::uint64_t sum, const SegmentInfo& segment) { return sum + segment.bytes; });
+}
+
+std::uint64_t ChangeLog::sealed_entries() const {
+  return std::accumulate(segments_.begin(), segments_.end(), std::uint64_t{0},
+                         [](std::uint64_t sum, const SegmentInfo& segment) { return sum + segment.entries; });
+}
+
+void read_segment(Storage& storage, const std::string& folder, const SegmentInfo& segment,
+                  FunctionRef<void(std::uint64_t, std::span<const LoggedChange>)> visit) {
+  const std::string path = folder + "/" + segment.file;
+  const std::optional<FileInfo> info = storage.stat(path);
+  if (!info) throw_damaged(path, "it is missing");
+  if (info->size != segment.bytes) {
+    throw_damaged(path, "it has " + std::to_string(info->size) + " bytes instead of " + std::to_string(segment.bytes));
+  }
+  const std::unique_ptr<ReadableFile> file = storage.open(path);
+  std::string block;
+  std::vector<LoggedChange> changes;
+  std::uint64_t previous_checksum = 0;
+  for (std::uint64_t offset = 0; offset < segment.bytes; offset += block.size()) {
+    const auto fail = [&] {
+      throw_damaged(path, "the checksum of the block at byte " + std::to_string(offset) + " is wrong");
+    };
+    BlockHeader header{};
+    const std::size_t header_size = file->read_at(offset, {reinterpret_cast<char*>(&header), sizeof header});
+    if (header_size != sizeof header || header.size > segment.bytes - offset - sizeof header) fail();
+    block.resize(sizeof header + header.size);
+    file->read_at(offset, block);
+    previous_checksum = checksum(std::string_view(block).substr(sizeof header.checksum), previous_checksum);
+    if (previous_checksum != header.checksum) fail();
+    changes.clear();
+    for (ByteReader in(std::string_view(block).substr(sizeof header)); !in.at_end();) {
+      changes.push_back(parse_change(in));
+    }
+    visit(header.table, changes);
+  }
+  if (previous_checksum != segment.checksum) throw_damaged(path, "it is not the file that the checkpoint names");
+}
+
+}  // namespace weir

@@ -1,0 +1,113 @@
+#include "weir/state/checkpoint_folder.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "weir/core/error.hpp"
+#include "weir/state/change_log.hpp"
+
+namespace weir {
+namespace {
+
+constexpr const char* latest_name = "_metadata";
+constexpr std::string_view retained_prefix = "_metadata-";
+
+Manifest read_manifest(Storage& storage, const std::string& path) {
+  return parse_manifest(storage.read_all(path), path);
+}
+
+void add_segments(const Manifest& manifest, std::set<std::string>& files) {
+  for (const TaskSnapshot& task : manifest.tasks) {
+    for (const SegmentInfo& segment : task.segments) files.insert(segment.file);
+  }
+}
+
+}  // namespace
+
+CheckpointFolder::CheckpointFolder(Environment& environment, std::string path, std::uint32_t retained)
+    : environment_(environment), path_(std::move(path)), retained_(retained) {}
+
+std::optional<Checkpoint> CheckpointFolder::load() const {
+  Storage& storage = environment_.storage();
+  const std::string latest = path_ + "/" + latest_name;
+  if (!storage.stat(latest)) return std::nullopt;
+  // A process may have died between the rename and its sync. Output is about to be committed on the strength of it.
+  storage.sync_folder(path_);
+  return Checkpoint{path_, read_manifest(storage, latest)};
+}
+
+void CheckpointFolder::publish(const Manifest& manifest) const {
+  Storage& storage = environment_.storage();
+  const std::string bytes = serialize(manifest);
+  storage.create_folders(path_);
+  if (std::ranges::any_of(manifest.tasks, [](const TaskSnapshot& task) { return !task.segments.empty(); })) {
+    storage.sync_folder(path_);
+  }
+  environment_.reach("checkpoint: before publish");
+  storage.publish(path_, latest_name, bytes);
+  environment_.reach("checkpoint: after publish");
+  if (retained_ > 1 && manifest.checkpoint > 0) {
+    storage.publish(path_, fmt::format("{}{:010}", retained_prefix, manifest.checkpoint), bytes);
+  }
+}
+
+void CheckpointFolder::clean_up(const Manifest& latest, const Manifest& previous, const std::string& attempt) const {
+  Storage& storage = environment_.storage();
+  const std::vector<FileInfo> files = storage.list(path_);
+  std::set<std::string> needed;
+  std::set<std::string> superseded;
+  add_segments(latest, needed);
+  add_segments(previous, superseded);
+  std::uint32_t kept = 0;
+  for (auto file = files.rbegin(); file != files.rend(); ++file) {
+    if (!file->name.starts_with(retained_prefix)) continue;
+    const std::string path = path_ + "/" + file->name;
+    const bool stays = retained_ > 1 && ++kept <= retained_;
+    add_segments(read_manifest(storage, path), stays ? needed : superseded);
+    if (!stays) storage.remove(path);
+  }
+  for (const FileInfo& file : files) {
+    if (!file.name.starts_with(segment_prefix) || needed.contains(file.name)) continue;
+    if (superseded.contains(file.name) || file.name.find(attempt) == std::string::npos) {
+      storage.remove(path_ + "/" + file.name);
+    }
+  }
+}
+
+Checkpoint open_checkpoint(Storage& storage, const std::string& path) {
+  const std::optional<FileInfo> info = storage.stat(path);
+  if (!info) throw_usage("there is no savepoint at " + path);
+  if (info->kind != FileInfo::Kind::folder) {
+    return {std::filesystem::absolute(path).parent_path(), read_manifest(storage, path)};
+  }
+  const std::string manifest = path + "/" + latest_name;
+  if (!storage.stat(manifest)) throw_permanent(path + " is not a whole savepoint: " + manifest + " is missing");
+  return {path, read_manifest(storage, manifest)};
+}
+
+void verify_segments(Storage& storage, const Checkpoint& checkpoint) {
+  for (const TaskSnapshot& task : checkpoint.manifest.tasks) {
+    for (const SegmentInfo& segment : task.segments) {
+      read_segment(storage, checkpoint.folder, segment, [](std::uint64_t, std::span<const LoggedChange>) {});
+    }
+  }
+}
+
+void copy_segments(Storage& storage, const Checkpoint& from, const std::string& folder) {
+  storage.create_folders(folder);
+  std::set<std::string> files;
+  add_segments(from.manifest, files);
+  for (const std::string& file : files) {
+    const std::string original = from.folder + "/" + file;
+    if (!storage.stat(original)) throw_damaged(original, "it is missing");
+    // Segment names are unique, so a file of this name is the same segment, or an unfinished copy of it.
+    const std::string copy = folder + "/" + file;
+    const std::optional<FileInfo> there = storage.stat(copy);
+    if (!there || there->size != storage.stat(original)->size) storage.clone(original, copy);
+  }
+}
+
+}  // namespace weir

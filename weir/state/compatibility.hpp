@@ -1,0 +1,33 @@
+// Decides which stored state an edited job can use. State is found by its operator's name and its own.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weir/state/manifest.hpp"
+
+namespace weir {
+
+/// The same state, with the same meaning and a value that can be read.
+bool can_restore(const StateDescription& stored, const StateDescription& wanted);
+
+struct StateOutcome {
+  enum class Kind : std::uint8_t {
+    kept,
+    added,    // the job has it and the checkpoint does not: it starts empty
+    dropped,  // some or all of what is stored would be lost
+    unsure,   // it would go to an operator that only its position identifies, in a job that has changed
+  };
+
+  Kind kind;
+  std::string name;    // "OPERATOR: STATE"
+  std::string reason;  // for dropped and unsure
+};
+
+/// What restoring `manifest` into a job with these states would do. State that holds nothing cannot be dropped.
+std::vector<StateOutcome> compare_state(const Manifest& manifest, std::span<const StateDescription> declared,
+                                        bool job_has_changed);
+
+}  // namespace weir

@@ -1,0 +1,66 @@
+// Gives each (key, sub-key) a dense slot number, so that values can live in plain arrays.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "weir/core/key.hpp"
+
+namespace weir {
+
+using Slot = std::uint32_t;
+inline constexpr Slot no_slot = UINT32_MAX;
+
+/// The sub-key tells apart the entries of one key, such as the pages of a list.
+struct Address {
+  Key key;
+  std::int64_t sub = 0;
+};
+
+/// Slots count up in the order of insertion, and nothing is ever removed: owners rebuild the index instead.
+class KeyIndex {
+ public:
+  KeyIndex() { clear(); }
+
+  std::size_t size() const { return addresses_.size(); }
+  const Address& operator[](Slot slot) const { return addresses_[slot]; }
+  std::span<const Address> addresses() const { return addresses_; }
+
+  Slot find(const Key& key, std::int64_t sub) const;
+  /// The address's slot, which is new if it is not below the earlier size().
+  Slot insert(const Key& key, std::int64_t sub);
+  /// insert() for many at once, which overlaps their cache misses.
+  void insert(std::span<const Key> keys, std::int64_t sub, Slot* slots);
+  void insert(std::span<const Key> keys, std::span<const std::int64_t> subs, Slot* slots);
+  void insert(std::span<const Address> addresses, Slot* slots);
+  /// Warms the cache for look-ups of these keys, and passes on the slots that they probably have.
+  void prefetch(std::span<const Key> keys, FunctionRef<void(Slot)> likely) const;
+
+  /// Forgets everything and frees the memory.
+  void clear();
+  std::size_t memory_bytes() const;
+
+ private:
+  /// Open addressing. The tag is 32 bits of the hash, and its top bits are the bucket's home: growing needs no keys.
+  struct Bucket {
+    std::uint32_t tag = 0;
+    Slot slot = no_slot;
+  };
+
+  static std::uint32_t tag_of(const Key& key, std::int64_t sub);
+  std::size_t probe(const Key& key, std::int64_t sub, std::uint32_t tag) const;
+  Slot prefetch_address(std::uint32_t tag) const;
+  Slot insert_tagged(const Key& key, std::int64_t sub, std::uint32_t tag);
+  template <class KeyAt, class SubAt>
+  void insert_each(std::size_t count, KeyAt key_at, SubAt sub_at, Slot* slots);
+  void grow();
+
+  std::vector<Bucket> buckets_;
+  unsigned shift_ = 0;
+  std::size_t grow_at_ = 0;
+  std::vector<Address> addresses_;
+  KeyArena arena_;
+};
+
+}  // namespace weir

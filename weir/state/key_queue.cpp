@@ -1,0 +1,67 @@
+#include "weir/state/key_queue.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace weir {
+namespace {
+
+using Page = std::vector<std::tuple<Timestamp, std::string, std::int64_t>>;
+constexpr std::size_t page_entries = 64;
+
+constexpr auto is_later = [](const KeyQueue::Entry& a, const KeyQueue::Entry& b) { return a.time > b.time; };
+
+}  // namespace
+
+KeyQueue::KeyQueue(StateRegistry& registry)
+    : pages_(registry.scratch(type_of<Page>()).at(0)),
+      memory_limit_(std::min(registry.memory_budget() / 16, std::size_t{32} << 20U)),
+      shrink_at_(memory_limit_) {}
+
+void KeyQueue::push_entry(const Entry& entry) {
+  heap_.push_back(entry);
+  std::ranges::push_heap(heap_, is_later);
+}
+
+void KeyQueue::push(Timestamp time, const Key& key) {
+  push_entry({time, arena_.keep(key)});
+  if (heap_.size() * sizeof(Entry) + arena_.memory_bytes() > shrink_at_) shrink();
+}
+
+KeyQueue::Entry KeyQueue::pop() {
+  while (true) {
+    std::ranges::pop_heap(heap_, is_later);
+    Entry entry = heap_.back();
+    heap_.pop_back();
+    if (entry.page == 0) {
+      if (popped_.memory_bytes() > 4096) popped_.clear();
+      entry.key = popped_.keep(entry.key);
+      return entry;
+    }
+    const Slot slot = pages_.find({}, entry.page);
+    for (const auto& [time, key, page] : pages_.value<Page>(slot)) push_entry({time, arena_.make(key), page});
+    pages_.erase(slot);
+  }
+}
+
+void KeyQueue::shrink() {
+  std::vector<Entry> entries = std::exchange(heap_, {});
+  const KeyArena old_arena = std::exchange(arena_, {});
+  std::ranges::sort(entries, {}, &Entry::time);
+  for (std::size_t next = 0; next < entries.size();) {
+    const bool stays = heap_.size() * sizeof(Entry) + arena_.memory_bytes() < memory_limit_ / 2;
+    if (stays || entries.size() - next < page_entries) {
+      push_entry({entries[next].time, arena_.keep(entries[next].key), entries[next].page});
+      ++next;
+      continue;
+    }
+    push_entry({entries[next].time, {}, ++last_page_});
+    Page& page = pages_.value<Page>(pages_.change({}, last_page_));
+    for (; page.size() < page_entries; ++next) {
+      page.emplace_back(entries[next].time, entries[next].key.bytes(), entries[next].page);
+    }
+  }
+  shrink_at_ = std::max(memory_limit_, (heap_.size() * sizeof(Entry) + arena_.memory_bytes()) * 3 / 2);
+}
+
+}  // namespace weir

@@ -1,0 +1,58 @@
+#include "weir/state/manifest.hpp"
+
+#include "weir/core/error.hpp"
+
+namespace weir {
+namespace {
+
+constexpr std::string_view magic = "WEIRCKPT";
+
+}  // namespace
+
+Counters& Counters::operator+=(const Counters& other) {
+  records_in += other.records_in;
+  records_out += other.records_out;
+  late_saved += other.late_saved;
+  late_handled += other.late_handled;
+  bad += other.bad;
+  far_future += other.far_future;
+  return *this;
+}
+
+void Manifest::forget_commits() {
+  for (TaskSnapshot& task : tasks) {
+    std::erase_if(task.lists, [&](const ListInfo& list) { return task.states[list.state].scope == Scope::commits; });
+  }
+}
+
+std::string serialize(const Manifest& manifest) {
+  ByteWriter out;
+  out.write(magic);
+  out.write_fixed(checkpoint_format_version);
+  encode(type_of<Manifest>(), &manifest, out);
+  out.write_fixed(checksum(out.view()));
+  return out.take();
+}
+
+Manifest parse_manifest(std::string_view bytes, const std::string& path) {
+  if (bytes.size() < magic.size() + sizeof checkpoint_format_version + sizeof(std::uint64_t)) {
+    throw_damaged(path, "it is cut short");
+  }
+  ByteReader file(bytes);
+  ByteReader body(file.read(bytes.size() - sizeof(std::uint64_t)));
+  const std::uint64_t expected = checksum(body.rest());
+  if (body.read(magic.size()) != magic) throw_damaged(path, "it does not begin as a Weir checkpoint does");
+  if (file.read_fixed<std::uint64_t>() != expected) throw_damaged(path, "it is cut short or its checksum is wrong");
+  if (const auto version = body.read_fixed<std::uint32_t>(); version != checkpoint_format_version) {
+    throw_permanent(path + " has format version " + std::to_string(version) + " and this Weir reads version " +
+                    std::to_string(checkpoint_format_version) + "; use a newer Weir");
+  }
+  return from_bytes<Manifest>(body.rest());
+}
+
+void throw_damaged(const std::string& path, const std::string& how) {
+  throw_permanent("the checkpoint file " + path + " is damaged: " + how +
+                  ". Restore another checkpoint or savepoint with --from, or start over with --fresh");
+}
+
+}  // namespace weir

@@ -1,0 +1,161 @@
+#include "weir/state/sorter.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+namespace weir {
+namespace {
+
+struct Entry {
+  std::string_view order;
+  std::uint16_t group = 0;
+  std::string_view payload;
+
+  static Entry read(ByteReader& in) { return {in.read_sized(), in.read_fixed<std::uint16_t>(), in.read_sized()}; }
+};
+
+__uint128_t prefix_of(std::string_view order) {
+  std::array<std::uint64_t, 2> words{};
+  order.copy(reinterpret_cast<char*>(words.data()), sizeof words);
+  return __uint128_t{__builtin_bswap64(words[0])} << 64U | __builtin_bswap64(words[1]);
+}
+
+}  // namespace
+
+/// Reads one run, a page at a time.
+class Sorter::Cursor {
+ public:
+  Cursor(Table& pages, SortedRun run, std::size_t rank, GroupRange own)
+      : pages_(pages), run_(std::move(run)), rank_(rank), own_(own) {}
+
+  std::string_view payload() const { return entry_.payload; }
+
+  bool advance() {
+    do {
+      if (rest_.at_end() && !load_page()) return false;
+      entry_ = Entry::read(rest_);
+    } while (!is_own(entry_.group));
+    prefix_ = prefix_of(entry_.order);
+    return true;
+  }
+
+  static bool is_after(const std::unique_ptr<Cursor>& a, const std::unique_ptr<Cursor>& b) {
+    if (a->prefix_ != b->prefix_) return a->prefix_ > b->prefix_;
+    return std::tie(a->entry_.order, a->rank_) > std::tie(b->entry_.order, b->rank_);
+  }
+
+ private:
+  bool is_own(std::uint16_t group) const {
+    if (group == this_subtask_only) return !run_.rescaled;
+    return run_.groups.contains(group == every_group ? own_.first : group);
+  }
+
+  bool load_page() {
+    if (next_page_ == run_.pages) return false;
+    KeyArena arena;
+    page_ = pages_.value<std::string>(pages_.find(arena.make(run_.id), next_page_++));
+    rest_ = ByteReader(page_);
+    return true;
+  }
+
+  Table& pages_;
+  SortedRun run_;
+  std::size_t rank_;
+  GroupRange own_;
+  std::int64_t next_page_ = 0;
+  std::string page_;
+  ByteReader rest_{{}};
+  Entry entry_;
+  __uint128_t prefix_ = 0;
+};
+
+Sorter::Sorter(StateRegistry& registry, const std::string& name, const std::string& meaning)
+    : registry_(registry),
+      pages_(registry.tables(name, type_of<std::string>(), Scope::overlapping, meaning)),
+      runs_(registry.list(name + " runs", type_of<SortedRun>(), Scope::overlapping, meaning)),
+      // A run is sorted in one go, so it is kept to some milliseconds of work.
+      buffer_limit_(std::min(registry.memory_budget() / 8, std::size_t{16} << 20U)) {}
+
+Sorter::~Sorter() = default;
+
+void Sorter::open() {
+  const GroupRange own = registry_.groups();
+  Column restored = std::exchange(runs_, Column(runs_.type()));
+  std::ranges::stable_sort(restored.as<SortedRun>(), {}, &SortedRun::id);
+  for (SortedRun& run : restored.as<SortedRun>()) {
+    run.rescaled = run.rescaled || run.groups != own;
+    run.groups = run.groups.intersection(own);
+    if (!run.groups.empty()) runs_.emplace<SortedRun>(std::move(run));
+  }
+}
+
+void Sorter::add(std::string_view order, std::string_view payload, std::uint16_t group) {
+  buffered_.push_back({prefix_of(order), buffer_.size()});
+  buffer_.write_sized(order);
+  buffer_.write_fixed(group);
+  buffer_.write_sized(payload);
+  if (buffer_.size() + buffered_.size() * sizeof(Buffered) > buffer_limit_) seal();
+}
+
+void Sorter::seal() {
+  if (buffered_.empty()) return;
+  const auto is_before = [bytes = buffer_.view()](const Buffered& a, const Buffered& b) {
+    if (a.prefix != b.prefix) return a.prefix < b.prefix;
+    const auto key = [&](const Buffered& x) {
+      return std::pair(ByteReader(bytes.substr(x.offset)).read_sized(), x.offset);
+    };
+    return key(a) < key(b);
+  };
+  if (!std::ranges::is_sorted(buffered_, is_before)) std::ranges::sort(buffered_, is_before);
+
+  SortedRun run{.groups = registry_.groups()};
+  run.id = fmt::format("{:012}-{:010}-{}", registry_.restored_checkpoint(), runs_made_++, run.groups.first);
+  KeyArena arena;
+  const Key key = arena.make(run.id);
+  Table& pages = pages_.at(0);
+  // The merge holds a page of every run.
+  const std::size_t page_bytes = std::max<std::size_t>(buffer_limit_ / 1024, 1024);
+  ByteWriter page;
+  for (const Buffered& entry : buffered_) {
+    const std::string_view from = buffer_.view().substr(entry.offset);
+    ByteReader in(from);
+    Entry::read(in);
+    page.write(from.substr(0, from.size() - in.rest().size()));
+    if (page.size() < page_bytes && &entry != &buffered_.back()) continue;
+    pages.value<std::string>(pages.change(key, run.pages++)) = page.view();
+    page.clear();
+  }
+  runs_.emplace<SortedRun>(std::move(run));
+  buffer_.clear();
+  buffered_.clear();
+}
+
+void Sorter::begin_merge() {
+  seal();
+  buffer_ = {};
+  buffered_ = std::vector<Buffered>();
+  for (const SortedRun& run : runs_.as<SortedRun>()) {
+    auto cursor = std::make_unique<Cursor>(pages_.at(0), run, heap_.size(), registry_.groups());
+    if (cursor->advance()) heap_.push_back(std::move(cursor));
+  }
+  std::ranges::make_heap(heap_, Cursor::is_after);
+  merging_ = true;
+}
+
+std::optional<std::string_view> Sorter::next() {
+  if (!merging_) {
+    begin_merge();
+  } else {
+    std::ranges::pop_heap(heap_, Cursor::is_after);
+    heap_.back()->advance() ? void(std::ranges::push_heap(heap_, Cursor::is_after)) : heap_.pop_back();
+  }
+  if (!heap_.empty()) return heap_.front()->payload();
+  merging_ = false;
+  runs_.clear();
+  pages_.drop(0);
+  return std::nullopt;
+}
+
+}  // namespace weir

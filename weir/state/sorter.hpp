@@ -1,0 +1,68 @@
+// A stable sort of more entries than fit in memory. Sorted runs are pages in a state table, so they spill and
+// checkpoint like any other state.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/core/encoding.hpp"
+#include "weir/state/state.hpp"
+
+namespace weir {
+
+struct SortedRun {
+  std::string id;  // runs sort by it in the order that they were made
+  std::int64_t pages = 0;
+  GroupRange groups;  // after a rescale several subtasks hold the run, and each reads the entries of its own groups
+  bool rescaled = false;
+};
+WEIR_RECORD(SortedRun, id, pages, groups, rescaled)
+
+class Sorter {
+ public:
+  /// The group of an entry that every subtask has, such as a broadcast record.
+  static constexpr std::uint16_t every_group = 0xffff;
+  /// The group of an entry that holds only among the entries that this subtask added with it, such as a watermark.
+  /// A rescale drops it.
+  static constexpr std::uint16_t this_subtask_only = 0xfffe;
+
+  /// `meaning` says how the payloads are encoded.
+  Sorter(StateRegistry& registry, const std::string& name, const std::string& meaning);
+  ~Sorter();
+
+  void open();
+  bool empty() const { return buffered_.empty() && runs_.empty(); }
+
+  /// Entries come out by `order`, compared as bytes.
+  void add(std::string_view order, std::string_view payload, std::uint16_t group);
+  /// Turns what is buffered into a run, so that a snapshot has it. There must be no snapshot while entries are read.
+  void seal();
+  /// The next payload, valid until the next call. After the last one the sorter is empty again.
+  std::optional<std::string_view> next();
+
+ private:
+  struct Buffered {
+    __uint128_t prefix;  // the first bytes of the order
+    std::size_t offset;
+  };
+  class Cursor;
+
+  void begin_merge();
+
+  StateRegistry registry_;
+  TableFamily& pages_;
+  Column& runs_;
+  std::size_t buffer_limit_;
+  std::uint64_t runs_made_ = 0;
+
+  ByteWriter buffer_;
+  std::vector<Buffered> buffered_;
+  bool merging_ = false;
+  std::vector<std::unique_ptr<Cursor>> heap_;
+};
+
+}  // namespace weir

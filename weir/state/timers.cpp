@@ -1,0 +1,91 @@
+#include "weir/state/timers.hpp"
+
+#include "weir/state/key_queue.hpp"
+#include "weir/state/paged_map.hpp"
+
+namespace weir {
+
+// Each key's timers are a small ordered set. The queue holds about one entry for each key, no later than the key's
+// earliest timer: so moving a timeout forward, the commonest use, does not touch the queue.
+class Timers::Implementation {
+ public:
+  Implementation(StateRegistry& registry, const std::string& name)
+      : registry_(registry),
+        by_key_(registry.table(name, type_of<Sets::Page>())),
+        queued_at_(registry.scratch(type_of<Timestamp>()).at(0)),
+        queue_(registry) {}
+
+  void open() {
+    Table::Scan scan(by_key_.table());
+    for (Table::Chunk chunk; !(chunk = scan.next(256)).addresses.empty(); registry_.make_room()) {
+      for (std::size_t i = 0; i < chunk.addresses.size(); ++i) {
+        const auto& timers = chunk.values->as<Sets::Page>()[chunk.first_value + i].entries;
+        if (!timers.empty()) enqueue(chunk.addresses[i].key, timers.front().first.time);
+      }
+    }
+  }
+
+  void set(const Key& key, const Timer& timer) {
+    by_key_.change(key, timer);
+    enqueue(key, timer.time);
+  }
+
+  void erase(const Key& key, const Timer& timer) { by_key_.erase(key, timer); }
+
+  std::optional<Timestamp> earliest() const { return queue_.empty() ? std::nullopt : std::optional(queue_.earliest()); }
+
+  std::optional<Due> pop(Timestamp time) {
+    while (!queue_.empty() && queue_.earliest() <= time) {
+      const KeyQueue::Entry entry = queue_.pop();
+      const Slot slot = queued_at_.find(entry.key);
+      if (slot == no_slot || queued_at_.value<Timestamp>(slot) != entry.time) continue;  // It was queued earlier since.
+      std::optional<Due> due;
+      const Sets::Entry* first = by_key_.first(entry.key);
+      if (first != nullptr && first->first.time == entry.time) {
+        due = Due{entry.key, first->first};
+        by_key_.erase(entry.key, due->timer);
+        first = by_key_.first(entry.key);
+      }
+      first != nullptr ? requeue(slot, entry.key, first->first.time) : queued_at_.erase(slot);
+      if (due) return due;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Sets = PagedMap<Timer, Unit>;
+
+  void enqueue(const Key& key, Timestamp time) {
+    const Slot slot = queued_at_.find(key);
+    if (slot == no_slot) return requeue(queued_at_.change(key), key, time);
+    if (time < queued_at_.value<Timestamp>(slot)) requeue(slot, key, time);
+  }
+
+  void requeue(Slot slot, const Key& key, Timestamp time) {
+    queued_at_.touch(slot);
+    queued_at_.value<Timestamp>(slot) = time;
+    queue_.push(time, key);
+  }
+
+  StateRegistry registry_;
+  Sets by_key_;
+  Table& queued_at_;
+  KeyQueue queue_;
+};
+
+Timers::Timers(StateRegistry& registry, const std::string& name)
+    : implementation_(std::make_unique<Implementation>(registry, name)) {}
+
+Timers::~Timers() = default;
+
+void Timers::open() { implementation_->open(); }
+
+void Timers::set(const Key& key, const Timer& timer) { implementation_->set(key, timer); }
+
+void Timers::erase(const Key& key, const Timer& timer) { implementation_->erase(key, timer); }
+
+std::optional<Timestamp> Timers::earliest() const { return implementation_->earliest(); }
+
+std::optional<Timers::Due> Timers::pop(Timestamp time) { return implementation_->pop(time); }
+
+}  // namespace weir
