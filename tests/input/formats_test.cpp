@@ -80,6 +80,7 @@ TEST_CASE_METHOD(Folder, "a header that does not fit is named") {
   CHECK_THROWS_WITH(read(csv_files<Note>(write("a.csv", "id,Texts\n1,a\n"))),
                     Contains("a.csv: there is no column 'text'") && Contains("did you mean \"Texts\"?"));
   CHECK_THROWS_WITH(read(csv_files<Note>(write("a", "ID,Id,text\n1,2,a\n"))), Contains("both match"));
+  CHECK_THROWS_WITH(read(csv_files<Note>(write("a", std::string(200'000, ',')))), Contains("100,000 cells"));
   CHECK(rows_of(csv_files<Note>(write("a", "ID,id,text\n0,1,a\n0,2,b\n"))) == two_notes);
 }
 

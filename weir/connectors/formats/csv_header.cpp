@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t max_title_rows = 32;
 constexpr std::size_t max_empty_rows = 1000;
+constexpr std::size_t max_columns = 100'000;
 
 /// Exact matches, or else loose ones.
 std::vector<std::size_t> matching_columns(const CsvHeader& header, const std::string& name) {
@@ -63,6 +64,10 @@ class TopRows {
     bool all_ended = true;
     for (const char delimiter : delimiters_) {
       scanner_.scan(bytes_.substr(offset_), delimiter, is_last_, 1);
+      if (scanner_.cells_seen() > max_columns + CsvIndex::surplus) {
+        throw_permanent("a row at the start has more than " + format_count(max_columns, "cell") +
+                        "; check that the input is CSV and has line ends");
+      }
       if (scanner_.size() == 0) {
         all_ended = false;
       } else if (Candidate row = describe(delimiter); !best || merit(row) > merit(*best)) {
@@ -146,6 +151,7 @@ std::optional<Candidate> find_by_shape(TopRows& rows, bool is_last) {
 
 std::optional<FoundHeader> find_csv_header(std::string_view bytes, bool is_last, const DecoderOptions& options,
                                            std::span<const WantedColumn> wanted, std::size_t width) {
+  if (!is_last && find_line_end(bytes) == std::string_view::npos) return std::nullopt;
   TopRows rows(bytes, is_last, options, wanted, width);
   std::optional<Candidate> row = !options.has_header ? rows.next_filled()
                                  : wanted.empty()    ? find_by_shape(rows, is_last)

@@ -52,6 +52,8 @@ class CsvScanner {
     const std::uint32_t first = index_.rows[index];
     return {bytes_.data(), &index_.starts[first], index_.rows[index + 1] - first};
   }
+  /// Also those of a row that has not ended.
+  std::size_t cells_seen() const { return index_.start_count; }
   /// The number of bytes in the first `count` rows.
   std::size_t bytes_in(std::size_t count) const;
   /// What is wrong with the quotes of a row, or null.

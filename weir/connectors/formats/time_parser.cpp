@@ -61,11 +61,13 @@ class DigitPairs {
 
 /// The fast path for the first ten bytes of `text`: "2024-12-31" or "2024/12/31".
 bool read_iso_date(std::string_view text, Reading& reading) {
-  const bool has_slashes = text[4] == '/';
-  const DigitPairs front(text.data(), has_slashes ? "0000/00/" : "0000-00-");
-  const DigitPairs back(text.data() + 2, has_slashes ? "00/00/00" : "00-00-00");
-  reading = {front.at(0) * 100 + front.at(2), back.at(3), back.at(6)};
-  return front.matches() && back.matches();
+  const auto read = [&](const char* front_pattern, const char* back_pattern) {
+    const DigitPairs front(text.data(), front_pattern);
+    const DigitPairs back(text.data() + 2, back_pattern);
+    reading = {front.at(0) * 100 + front.at(2), back.at(3), back.at(6)};
+    return front.matches() && back.matches();
+  };
+  return read("0000-00-", "00-00-00") || read("0000/00/", "00/00/00");
 }
 
 /// The fast path for such a date, a space or T, and "23:59" or "23:59:00" with perhaps milliseconds and Z.
