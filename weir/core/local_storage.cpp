@@ -96,6 +96,11 @@ class LocalStorage final : public Storage {
   void remove(const std::string& path) override {
     if (::remove(path.c_str()) != 0 && errno != ENOENT) throw_system("remove " + path, errno);
   }
+  void remove_all(const std::string& path) override {
+    std::error_code error;
+    fs::remove_all(path, error);
+    if (error && error.value() != ENOENT) throw_system("remove " + path, error.value());
+  }
   void truncate(const std::string& path, std::uint64_t size) override {
     if (::truncate(path.c_str(), static_cast<off_t>(size)) != 0) throw_system("truncate " + path, errno);
     LocalFile(path, O_WRONLY).sync();

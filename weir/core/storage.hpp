@@ -66,8 +66,8 @@ class Storage {
   std::string read_all(const std::string& path);
   /// Replaces `folder`/`name` in one atomic step, which is durable on return.
   void publish(const std::string& folder, const std::string& name, std::string_view bytes);
-  /// Removes a file, or a folder with all that is in it.
-  void remove_all(const std::string& path);
+  /// Removes a file, or a folder with all that is in it. A link is removed, not followed.
+  virtual void remove_all(const std::string& path);
 };
 
 /// The machine's own file system.
