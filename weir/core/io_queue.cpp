@@ -30,7 +30,10 @@ class IoQueue::Shared : public std::enable_shared_from_this<Shared> {
   void poll() {
     if (!has_news_.exchange(false)) return;
     std::unique_lock lock(mutex_);
-    if (failure_) throw Error(*failure_);
+    if (failure_) {
+      has_news_ = true;  // for every later poll too
+      throw Error(*failure_);
+    }
     const std::deque<std::function<void()>> due = std::exchange(due_, {});
     lock.unlock();
     for (const auto& then : due) then();
