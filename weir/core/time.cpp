@@ -74,7 +74,7 @@ Timestamp TimeZone::to_instant(Timestamp local) const {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(local);
   const auto found = rules_->zone.lookup(cctz::civil_second{} + seconds.time_since_epoch().count());
   if (found.kind == cctz::time_zone::civil_lookup::SKIPPED) return found.trans;
-  return found.pre + (local - seconds);
+  return saturating_add(local, found.pre - seconds);
 }
 
 }  // namespace weir
