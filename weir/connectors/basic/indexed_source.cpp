@@ -26,7 +26,7 @@ class IndexedReader final : public SplitReader {
                 Environment& environment)
       : spec_(std::move(spec)), stride_(stride), environment_(environment), done_(done), done_at_open_(done) {
     if (!is_paced()) return;
-    const double nanos_per_index = 1e9 / spec_->per_second;
+    const double nanos_per_index = std::min(1e9 / spec_->per_second, Pace::century);
     pace_ = {.start = environment.steady_now(),
              .phase = static_cast<double>(stride.first) * nanos_per_index,
              .interval = static_cast<double>(stride.step) * nanos_per_index};

@@ -12,8 +12,9 @@ namespace weir::detail {
 
 /// When the records of one split are due: the n-th after `start` at `phase` + n * `interval` nanoseconds.
 struct Pace {
+  static constexpr double century = 3e18;  // the longest wait, which keeps sums inside the clock's range
+
   Instant due(std::uint64_t n) const {
-    constexpr double century = 3e18;  // keeps the sum inside the clock's range
     const double nanos = phase + static_cast<double>(n) * interval;
     return start + std::chrono::nanoseconds{static_cast<std::int64_t>(nanos < century ? nanos : century)};
   }
