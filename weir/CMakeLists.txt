@@ -15,3 +15,5 @@ weir_add_layer(core spdlog::spdlog Threads::Threads ${CCTZ})
 weir_add_layer(state weir_core PkgConfig::LMDB)
 
 weir_add_layer(connectors weir_core simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)
+
+weir_add_layer(testkit weir_connectors)
