@@ -17,3 +17,5 @@ endfunction()
 
 find_library(LIBCSV csv REQUIRED)
 weir_add_tests(input weir_connectors ${LIBCSV})
+weir_add_tests(core weir_core)
+weir_add_tests(output weir_testkit)
