@@ -62,6 +62,7 @@ class Walk {
 
   std::vector<ListedFile> files() const {
     std::vector<ListedFile> sorted;
+    sorted.reserve(files_.size());
     for (const auto& [path, file] : files_) sorted.push_back(file);
     return sorted;
   }

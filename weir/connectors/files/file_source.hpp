@@ -40,11 +40,11 @@ class [[nodiscard]] FileInput {
   FileInput cut_size(std::uint64_t bytes) const { return with(&FileSourceOptions::cut_size, bytes); }
 
   /// Fills `field` from the column named `header`.
-  FileInput column(const std::string& field, std::string header) const
+  FileInput column(const std::string& field, const std::string& header) const
     requires is_csv
   {
     FileInput changed = *this;
-    changed.options_.decoding.columns[field] = std::move(header);
+    changed.options_.decoding.columns[field] = header;
     return changed;
   }
   // clang-format off

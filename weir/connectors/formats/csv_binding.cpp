@@ -31,6 +31,7 @@ CsvBinding::CsvBinding(const Type& type, DecoderOptions options) : type_(type), 
     root_ = describe(type, 0, "", false);
   }
   std::vector<std::string> fields;
+  fields.reserve(cells_.size());
   for (const WantedColumn& cell : cells_) fields.push_back(cell.field);
   for (const auto& [field, name] : options_.columns) {
     if (!goes_by_name()) throw_usage(".column() needs a header, and a struct as the row type");
