@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(Weir VERSION 0.1.0 DESCRIPTION "A stream processor on the C++ Actor Framework" LANGUAGES CXX)
+file(STRINGS weir/version.hpp version_line REGEX "version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(Weir VERSION ${version} DESCRIPTION "A stream processor on the C++ Actor Framework" LANGUAGES CXX)
 
 option(WEIR_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})

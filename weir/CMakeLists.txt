@@ -13,7 +13,9 @@ endfunction()
 
 weir_add_layer(core spdlog::spdlog Threads::Threads ${CCTZ})
 weir_add_layer(state weir_core PkgConfig::LMDB)
-
+weir_add_layer(operators weir_state)
+weir_add_layer(transport weir_operators)
+weir_add_layer(actors weir_transport ${CAF_CORE})
 weir_add_layer(connectors weir_core simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)
 
 weir_add_layer(testkit weir_connectors)

@@ -42,6 +42,14 @@ Batch Batch::copy() const {
   return twin;
 }
 
+void Batch::reserve_like(const Batch& model, std::size_t count) {
+  rows = Column(model.rows.type());
+  rows.reserve(count);
+  if (!model.times.empty()) times.reserve(count);
+  if (!model.origins.empty()) origins.reserve(count);
+  if (!model.keys.empty()) keys.reserve(count);
+}
+
 void Batch::take_rows(Batch& from, std::span<const std::uint32_t> indexes) {
   rows.append_moved(from.rows, indexes);
   gather(times, from.times, indexes);

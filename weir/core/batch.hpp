@@ -34,6 +34,8 @@ struct Batch {
   std::size_t size() const { return rows.size(); }
   bool empty() const { return rows.empty() && marks.empty(); }
   Batch copy() const;
+  /// Readies a batch without rows for `count` rows of the kind that `model` has.
+  void reserve_like(const Batch& model, std::size_t count);
   /// Adds a watermark after the last row.
   void add_mark(Timestamp time) { marks.push_back({rows.size(), time}); }
 

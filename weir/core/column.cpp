@@ -55,7 +55,7 @@ void Column::reset(std::size_t index) {
 }
 
 void* Column::room_for(const Column& from, std::size_t count) {
-  if (type_ == nullptr) type_ = from.type_;
+  if (capacity_ == 0) type_ = from.type_;
   if (size_ + count > capacity_) grow(count);
   return at(size_);
 }

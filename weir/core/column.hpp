@@ -14,7 +14,7 @@ namespace weir {
 
 class Column {
  public:
-  /// Without a type: it stays empty, or takes the type of the first column that is appended to it.
+  /// Without a type. A column that has never held a value takes the type of the first that is appended to it.
   Column() = default;
   explicit Column(const Type& type) : type_(&type) {}
   Column(const Column& other);

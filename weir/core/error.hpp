@@ -26,7 +26,7 @@ class Error : public std::runtime_error {
 
 [[noreturn]] void throw_usage(const std::string& message);
 [[noreturn]] void throw_permanent(const std::string& message);
-/// Throws "cannot ACTION: REASON" for an errno value. A path that is missing or forbidden is permanent.
+/// Throws "cannot ACTION: REASON" for an errno value. A missing or forbidden path and a full disk are permanent.
 [[noreturn]] void throw_system(const std::string& action, int error_number);
 
 /// The exception being handled as an Error, with `context` and a colon before its message unless it is empty.

@@ -17,6 +17,7 @@ namespace weir {
 struct Barrier {
   std::uint64_t checkpoint = 0;  // rises through the life of a run, from 1
   bool last = false;             // the job ends or stops here: nothing follows
+  bool ends_run = false;  // all input is done, so the checkpoint needs only the pending commits
 };
 
 /// What a writer leaves in a checkpoint. Each string is the sink's own description of some hidden output.
@@ -65,6 +66,7 @@ struct SinkTraits {
   std::string name;  // such as "json out/"
   Effect effect = Effect::outside;
   bool blocking = true;          // write() may block, so its subtask gets a thread of its own
+  bool shows_order = true;       // its readers see records in the order that it got them, across its subtasks too
   bool sees_watermarks = false;  // it needs every mark of its batches
   /// For Effect::storage: the folder that it fills. Files there whose names start with "part-" are its committed
   /// output.

@@ -104,8 +104,8 @@ class LmdbStore final : public SpillStore {
   void check(int status) const {
     if (status == 0) return;
     // LMDB reports a write that a full disk cut short as EIO.
-    const char* hint = status == EIO || status == ENOSPC ? "; if that disk is full, free it or set io.tmp.dirs" : "";
-    throw Error(ErrorKind::transient, "cannot spill state to " + folder_ + ": " + mdb_strerror(status) + hint);
+    const bool may_be_full = status == EIO || status == ENOSPC || status == EFBIG;
+    throw_permanent("cannot spill state to " + folder_ + ": " + mdb_strerror(status) + (may_be_full ? "; if that disk is full, free it or set io.tmp.dirs" : ""));
   }
 
   std::string folder_;

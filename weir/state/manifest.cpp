@@ -25,6 +25,12 @@ void Manifest::forget_commits() {
   }
 }
 
+bool Manifest::has_commits() const {
+  return std::ranges::any_of(tasks, [](const TaskSnapshot& task) {
+    return std::ranges::any_of(task.lists, [&](const ListInfo& list) { return task.states[list.state].scope == Scope::commits; });
+  });
+}
+
 std::string serialize(const Manifest& manifest) {
   ByteWriter out;
   out.write(magic);

@@ -92,13 +92,14 @@ WEIR_RECORD(Counters, records_in, records_out, late_saved, late_handled, bad, fa
 /// A run lasts from a job's first start to its end, through any crashes and restarts.
 struct RunInfo {
   std::string id;
-  std::string job;                   // its name
-  std::uint64_t job_checksum = 0;    // of its code
+  std::string job;  // its name
+  std::uint64_t job_checksum = 0;  // of its code
+  std::uint64_t input_checksum = 0;  // of the splits that its sources listed at the latest start
   std::uint64_t from_savepoint = 0;  // the checksum of the manifest that the run started from, if any
   bool finished = false;
-  std::vector<std::string> outputs;  // once finished: a few of the files that it wrote
+  std::vector<std::string> outputs;  // once finished and committed: files that it wrote
 };
-WEIR_RECORD(RunInfo, id, job, job_checksum, from_savepoint, finished, outputs)
+WEIR_RECORD(RunInfo, id, job, job_checksum, input_checksum, from_savepoint, finished, outputs)
 
 struct Manifest {
   std::uint64_t checkpoint = 0;  // 0: the run has begun, and has no checkpoint yet
@@ -108,6 +109,7 @@ struct Manifest {
 
   /// Leaves out the sinks' pending commits, once they are done.
   void forget_commits();
+  bool has_commits() const;
 };
 WEIR_RECORD(Manifest, checkpoint, run, counters, tasks)
 

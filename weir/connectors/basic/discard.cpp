@@ -11,7 +11,7 @@ class DiscardingWriter final : public SinkWriter {
 class DiscardingSink final : public Sink {
  public:
   SinkTraits traits() const override {
-    return {.name = "discard", .effect = SinkTraits::Effect::none, .blocking = false};
+    return {.name = "discard", .effect = SinkTraits::Effect::none, .blocking = false, .shows_order = false};
   }
   std::unique_ptr<SinkWriter> open(const SinkContext& /*context*/) const override {
     return std::make_unique<DiscardingWriter>();

@@ -1,0 +1,77 @@
+// What a JobManager is given, and what it tells whoever gave it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "weir/actors/messages.hpp"
+
+namespace weir {
+
+struct JobSpec {
+  std::shared_ptr<const Plan> plan;
+  /// The job goes on from the latest checkpoint here, if there is one. Nothing else may use the folder meanwhile.
+  std::string checkpoint_folder;
+  /// Goes into every checkpoint, but the id and `from_savepoint` of a run that has begun stay as they are.
+  RunInfo run;
+  SpillStoreFactory make_spill_store;
+  /// Fills in RunInfo::outputs for the run with this id. Optional; it may block.
+  std::function<std::vector<std::string>(const std::string& run)> list_outputs;
+  PlantedFaults faults;
+};
+
+/// All tasks have their state, and records begin to flow.
+struct JobStarted {
+  std::uint64_t checkpoint;  // that it restored, or 0
+  Duration took;
+};
+
+/// The totals of the run so far.
+struct JobProgress {
+  Counters counters;
+};
+
+/// It is durable, and its output is committed.
+struct CheckpointDone {
+  std::uint64_t checkpoint;
+  std::chrono::nanoseconds took;  // until it was durable
+  std::uint64_t written_bytes;
+};
+
+struct JobRestarting {
+  Error cause;
+  Error first_cause;
+  Duration delay;
+};
+
+/// The last event. No task is left, and nothing touches a file any more.
+struct JobEnded {
+  enum class How : std::uint8_t { finished, stopped, cancelled, failed };
+
+  How how = How::finished;
+  Counters counters;  // of the whole run; after a failure, up to its last checkpoint
+  std::optional<Error> error;
+  std::string savepoint;  // if a stop wrote one
+};
+
+using JobEvent = std::variant<JobStarted, JobProgress, CheckpointDone, JobRestarting, JobEnded>;
+/// Called on the JobManager's thread.
+using JobObserver = std::function<void(const JobEvent&)>;
+
+/// Takes a checkpoint now, or as soon as the one under way is done.
+struct RequestCheckpoint {};
+/// Ends the job at a last checkpoint, so that it can go on from there.
+struct RequestStop {
+  std::string savepoint;  // if not empty: a new folder that gets a self-contained copy of that checkpoint
+};
+/// Ends the job at once. It can go on from its last checkpoint.
+struct RequestCancel {};
+
+using JobRequest = std::variant<RequestCheckpoint, RequestStop, RequestCancel>;
+
+}  // namespace weir

@@ -1,0 +1,27 @@
+#include "weir/actors/restart_policy.hpp"
+
+#include <algorithm>
+
+namespace weir {
+
+std::optional<Duration> RestartPolicy::on_failure(const Error& error, std::uint64_t random) {
+  // Weir cannot tell whether a user's exception will pass, until it has come this often in a row.
+  constexpr std::uint32_t max_repeats = 3;
+  if (!first_cause_) first_cause_ = error;
+  repeats_ = last_message_ == error.what() ? repeats_ + 1 : 1;
+  last_message_ = error.what();
+  const bool may_pass = error.kind() == ErrorKind::transient || (error.kind() == ErrorKind::user_code && repeats_ < max_repeats);
+  if (!may_pass || !settings_.restarts || failures_ >= settings_.restart_attempts) return std::nullopt;
+  Duration delay = settings_.first_restart_delay;
+  for (std::uint32_t i = 0; i < std::min(failures_, 64U) && delay < settings_.max_restart_delay; ++i) delay *= 2;
+  ++failures_;
+  return std::min(delay, settings_.max_restart_delay) * static_cast<std::int64_t>(90 + random % 21) / 100;
+}
+
+void RestartPolicy::on_progress() {
+  first_cause_.reset();
+  last_message_.clear();
+  failures_ = 0;
+}
+
+}  // namespace weir

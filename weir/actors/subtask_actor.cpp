@@ -1,0 +1,99 @@
+#include <caf/actor_system.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/send.hpp>
+
+#include "weir/actors/actors.hpp"
+#include "weir/actors/task.hpp"
+
+namespace weir {
+namespace {
+
+using GoOn = caf::atom_constant<caf::atom("go on")>;
+using Alarm = caf::atom_constant<caf::atom("alarm")>;
+using Ring = caf::atom_constant<caf::atom("ring")>;
+
+class SubtaskActor final : public caf::event_based_actor, private TaskHost {
+ public:
+  SubtaskActor(caf::actor_config& config, ActorSetting setting, std::shared_ptr<const Deployment> deployment,
+               std::size_t index, caf::actor supervisor)
+      : event_based_actor(config), setting_(setting), supervisor_(std::move(supervisor)) {
+    const auto ring = [self = address()] {
+      if (const auto alive = caf::actor_cast<caf::actor>(self)) caf::anon_send(alive, Ring::value);
+    };
+    task_.emplace(std::move(deployment), index, *setting.environment, static_cast<TaskHost&>(*this), ring);
+  }
+
+  const char* name() const override { return "subtask"; }
+
+  caf::behavior make_behavior() override {
+    return {[this](const Parcel<Peers>& peers) {
+              peers_ = peers.take();
+              run();
+            },
+            [this](const Parcel<ChannelMessage>& message) { receive(message.take()); },
+            [this](const Parcel<Credit>& credit) { receive(credit.take()); },
+            [this](const Parcel<TaskCommand>& command) { receive(command.take()); },
+            [this](Ring) { run(); },
+            [this](GoOn) {
+              is_going_on_ = false;
+              run();
+            },
+            [this](Alarm, std::int64_t ticks) {
+              if (ticks == alarm_.time_since_epoch().count()) alarm_ = never;
+              run();
+            }};
+  }
+
+  // The handles form cycles, and the task holds files.
+  void on_exit() override {
+    task_.reset();
+    peers_.reset();
+    supervisor_ = nullptr;
+  }
+
+ private:
+  template <class Message>
+  void receive(Message message) {
+    task_->receive(std::move(message));
+    run();
+  }
+
+  void run() {
+    // With a turn already on its way, the rest of the mailbox is read first.
+    if (is_going_on_ || !peers_) return;
+    const Instant next = task_->run();
+    if (task_->has_stopped()) return quit();
+    if (next == never) return;
+    const auto wait = next - setting_.environment->steady_now();
+    if (wait <= setting_.shortest_sleep) {
+      is_going_on_ = true;
+      event_based_actor::send(this, GoOn::value);
+    } else if (next < alarm_) {
+      alarm_ = next;
+      scheduled_send(this, next, Alarm::value, std::int64_t{next.time_since_epoch().count()});
+    }
+  }
+
+  void send(std::size_t task, ChannelMessage message) override {
+    event_based_actor::send((*peers_)[task], parcel(std::move(message)));
+  }
+  void send(std::size_t task, Credit credit) override { event_based_actor::send((*peers_)[task], parcel(credit)); }
+  void report(TaskReport report) override { event_based_actor::send(supervisor_, parcel(std::move(report))); }
+
+  ActorSetting setting_;
+  caf::actor supervisor_;
+  Peers peers_;
+  std::optional<Task> task_;
+  bool is_going_on_ = false;
+  Instant alarm_ = never;
+};
+
+}  // namespace
+
+caf::actor spawn_subtask(caf::actor_system& system, ActorSetting setting, std::shared_ptr<const Deployment> deployment,
+                         std::size_t task, caf::actor supervisor) {
+  const bool is_blocking = deployment->plan->chain_of_task(task).blocking;
+  return spawn<SubtaskActor>(system, setting.may_detach && is_blocking, setting, std::move(deployment), task, std::move(supervisor));
+}
+
+}  // namespace weir

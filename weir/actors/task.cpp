@@ -1,0 +1,181 @@
+#include "weir/actors/task.hpp"
+
+#include <algorithm>
+
+#include "weir/state/checkpoint_folder.hpp"
+
+namespace weir {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr auto slice = milliseconds{1};
+constexpr int max_steps_in_slice = 1024;  // for clocks that stand still
+constexpr auto max_channel_wait = milliseconds{2};
+constexpr auto max_time_without_pause = milliseconds{50};
+constexpr auto progress_interval = milliseconds{250};
+
+StateStore::Setup store_setup(const Deployment& deployment, std::size_t task) {
+  const Chain& chain = deployment.plan->chain_of_task(task);
+  return {.subtask = static_cast<std::uint32_t>(task - chain.first_task),
+          .parallelism = chain.parallelism,
+          .memory_budget = deployment.plan->memory_budget(chain),
+          .folder = deployment.start.folder,
+          .file_prefix = std::string(segment_prefix) + deployment.attempt + "-" + std::to_string(task) + "-",
+          .make_spill_store = deployment.make_spill_store};
+}
+
+}  // namespace
+
+Task::Task(std::shared_ptr<const Deployment> deployment, std::size_t index, Environment& environment, TaskHost& host,
+           std::function<void()> notify)
+    : deployment_(std::move(deployment)),
+      index_(index),
+      chain_(deployment_->plan->chain_of_task(index)),
+      host_(host),
+      doorbell_(std::make_shared<Doorbell>(std::move(notify))),
+      io_(environment, [doorbell = doorbell_] { doorbell->ring(); }),
+      subtask_{.environment = environment,
+               .settings = deployment_->plan->settings,
+               .io = io_,
+               .subtask = static_cast<std::uint32_t>(index - chain_.first_task),
+               .parallelism = chain_.parallelism,
+               .run = deployment_->start.manifest.run.id,
+               .attempt = deployment_->attempt,
+               .batch_mode = deployment_->plan->batch_mode,
+               .tracks_origins = deployment_->plan->tracks_origins},
+      store_(store_setup(*deployment_, index), environment.storage(), io_),
+      gate_(deployment_->wiring[index].inputs, host, subtask_.settings.batch_size, !deployment_->faults.skip_alignment),
+      outputs_(deployment_->wiring[index].outputs, host, subtask_.settings.batch_size, subtask_.subtask) {}
+
+Task::~Task() { doorbell_->disconnect(); }
+
+void Task::receive(const TaskCommand& command) {
+  if (std::holds_alternative<StopTask>(command)) {
+    io_.cancel();
+    phase_ = std::max(phase_, Phase::stopping);
+  }
+  if (phase_ != Phase::running && phase_ != Phase::halted) return;
+  try {
+    if (const auto* take = std::get_if<TakeCheckpoint>(&command)) return operators_->push(take->barrier);
+    operators_->on_checkpoint_complete(std::get<CheckpointComplete>(command).checkpoint);
+    io_.when_done([this] { report(CommitsDone{}); });
+  } catch (...) {
+    fail();
+  }
+}
+
+Instant Task::run() {
+  doorbell_->answer();
+  try {
+    if (phase_ == Phase::created) begin_restore();
+    if (phase_ < Phase::failed) io_.poll();
+    if (phase_ == Phase::restoring && !is_restoring()) open();
+    if (phase_ == Phase::running) return work();
+  } catch (...) {
+    fail();
+  }
+  if (phase_ == Phase::stopping && !is_restoring() && io_.is_idle()) {
+    operators_.reset();
+    phase_ = Phase::stopped;
+    report(TaskStopped{});
+  }
+  return never;
+}
+
+void Task::begin_restore() {
+  operators_ = std::make_unique<OperatorChain>(
+      *deployment_->plan, chain_,
+      OperatorChain::Surroundings{subtask_, store_, outputs_, deployment_->wiring[index_].outputs, doorbell_});
+  phase_ = Phase::restoring;
+  if (deployment_->start.manifest.tasks.empty()) return;
+  restore_ = std::make_shared<Restore>();
+  // The task does not stop until this is done, so the store outlives it.
+  subtask_.environment.run_blocking([this, restore = restore_, doorbell = doorbell_] {
+    try {
+      store_.restore(deployment_->start);
+    } catch (...) {
+      restore->error = current_error();
+    }
+    restore->done = true;
+    doorbell->ring();
+  });
+}
+
+void Task::open() {
+  if (restore_ && restore_->error) throw Error(*restore_->error);
+  // After the final checkpoint only its commits remain, which sinks make as they open.
+  const bool only_commits = deployment_->start.manifest.run.finished;
+  operators_->open(only_commits);
+  phase_ = only_commits ? Phase::halted : Phase::running;
+  report(TaskRunning{});
+  if (only_commits) io_.when_done([this] { report(CommitsDone{}); });
+}
+
+Instant Task::work() {
+  Environment& environment = subtask_.environment;
+  const Instant began = environment.steady_now();
+  Instant now = began;
+  bool has_more = true;
+  for (int steps = 0; has_more && steps < max_steps_in_slice && now - began < slice; ++steps) {
+    has_more = take_step(now);
+    now = environment.steady_now();
+  }
+  if (!has_more || now - last_flush_ >= max_channel_wait) {
+    outputs_.flush();
+    last_flush_ = now;
+  }
+  if (!has_more || now - last_pause_ >= max_time_without_pause) {
+    operators_->pause();
+    last_pause_ = now;
+  }
+  const Instant next_report = report_progress(now);
+  return has_more ? now : std::min(next_wake_, next_report);
+}
+
+bool Task::take_step(Instant now) {
+  next_wake_ = never;
+  if (phase_ != Phase::running || outputs_.is_blocked() || io_.is_full()) return false;
+  const OperatorChain::Status status = operators_->step(now);
+  if (status == OperatorChain::Status::worked) {
+    if (const std::optional<Barrier> barrier = operators_->take_passed_barrier()) take_snapshot(*barrier);
+    if (operators_->has_ended() && !std::exchange(has_finished_, true)) report(TaskFinished{});
+    return true;
+  }
+  next_wake_ = operators_->next_wake();
+  std::optional<Element> element = status == OperatorChain::Status::drained ? gate_.next(now) : std::nullopt;
+  if (element) operators_->push(std::move(*element));
+  return element.has_value();
+}
+
+void Task::take_snapshot(const Barrier& barrier) {
+  subtask_.environment.reach("checkpoint: before snapshot");
+  TaskReport taken{deployment_->epoch, index_, subtask_.counters,
+                   SnapshotTaken{barrier.ends_run ? store_.snapshot_commits() : store_.snapshot()}};
+  io_.when_done([this, taken = std::move(taken)]() mutable {
+    subtask_.environment.reach("checkpoint: snapshot written");
+    host_.report(std::move(taken));
+  });
+  if (barrier.last) phase_ = Phase::halted;
+}
+
+Instant Task::report_progress(Instant now) {
+  if (subtask_.counters == reported_) return never;
+  if (now - last_report_ < progress_interval) return last_report_ + progress_interval;
+  last_report_ = now;
+  report(TaskProgress{});
+  return never;
+}
+
+void Task::report(decltype(TaskReport::news) news) {
+  reported_ = subtask_.counters;
+  host_.report({deployment_->epoch, index_, reported_, std::move(news)});
+}
+
+void Task::fail() {
+  phase_ = Phase::failed;
+  io_.cancel();
+  report(TaskFailed{current_error()});
+}
+
+}  // namespace weir

@@ -1,0 +1,101 @@
+#include "weir/operators/interval_join.hpp"
+
+#include <array>
+
+#include "weir/operators/timed_operator.hpp"
+#include "weir/state/serial_numbers.hpp"
+#include "weir/state/timers.hpp"
+
+namespace weir {
+namespace {
+
+Duration inclusive_lower(const Interval& interval) {
+  return interval.lower + Duration{interval.lower_exclusive ? 1 : 0};
+}
+Duration inclusive_upper(const Interval& interval) {
+  return interval.upper - Duration{interval.upper_exclusive ? 1 : 0};
+}
+
+class IntervalJoin final : public TimedOperator {
+ public:
+  IntervalJoin(OperatorContext& context, const Interval& interval, JoinSideFactory left, JoinSideFactory right,
+               PairFunction pair)
+      : TimedOperator(context, TimeSource::input),
+        sides_{Side{left(context.state(), "left records"), inclusive_lower(interval), inclusive_upper(interval)},
+               Side{right(context.state(), "right records"), -inclusive_upper(interval), -inclusive_lower(interval)}},
+        pair_(std::move(pair)),
+        serials_(context.state()),
+        timers_(context.state(), "event-time timers") {}
+
+  void open() override {
+    timers_.open();
+    TimedOperator::open();
+  }
+
+ private:
+  struct Side {
+    std::unique_ptr<JoinSide> records;
+    Duration earliest_partner;  // relative to a record of this side
+    Duration latest_partner;
+
+    Duration lifetime() const { return std::max(latest_partner, Duration::zero()); }
+  };
+
+  std::size_t on_rows(Batch& batch, std::size_t first, std::size_t end) override {
+    std::size_t row = first;
+    do {
+      batch.times[row] < watermark() ? output().late(batch, row) : join(batch, row);
+    } while (++row < end && !output().should_yield());
+    return row;
+  }
+
+  void join(Batch& batch, std::size_t row) {
+    const Key& key = batch.keys[row];
+    const Timestamp time = batch.times[row];
+    const Side& own = sides_.at(batch.input);
+    void* const record = batch.rows.at(row);
+    const auto emit_pair = [&](Timestamp partner_time, const void* partner) {
+      batch.input == 0 ? pair_(record, partner, output().rows()) : pair_(partner, record, output().rows());
+      output().stamp(std::max(time, partner_time), batch.origins.empty() ? 0 : batch.origins[row]);
+    };
+    sides_.at(1 - batch.input)
+        .records->for_each(key, saturating_add(time, own.earliest_partner), saturating_add(time, own.latest_partner),
+                           emit_pair);
+    own.records->add(key, time, serials_.next(), record);
+    timers_.set(key, {saturating_add(time, own.lifetime()), static_cast<std::int64_t>(batch.input)});
+  }
+
+  bool on_time(TimeDomain domain, Timestamp time) override {
+    if (domain != TimeDomain::event) return true;
+    while (const std::optional<Timers::Due> due = timers_.pop(time)) {
+      const Side& side = sides_.at(static_cast<std::size_t>(due->timer.tag));
+      side.records->erase_through(due->key, saturating_add(due->timer.time, -side.lifetime()));
+      output().spend(1);
+      if (output().should_yield()) return false;
+    }
+    return true;
+  }
+
+  std::optional<Timestamp> deadline(TimeDomain /*domain*/) const override { return std::nullopt; }
+
+  std::array<Side, 2> sides_;
+  PairFunction pair_;
+  SerialNumbers serials_;
+  Timers timers_;
+};
+
+}  // namespace
+
+OperatorFactory interval_join_operator(Interval interval, JoinSideFactory left, JoinSideFactory right,
+                                       PairFunction pair) {
+  if (interval.lower > interval.upper) throw_usage("interval_join: the lower bound is above the upper one");
+  return [=, pair = std::move(pair)](OperatorContext& context) {
+    return std::make_unique<IntervalJoin>(context, interval, left, right, pair);
+  };
+}
+
+std::string describe(const Interval& interval) {
+  return format_duration(inclusive_lower(interval)) + " to " + format_duration(inclusive_upper(interval));
+}
+
+}  // namespace weir

@@ -1,0 +1,294 @@
+#include "weir/operators/source_operator.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+#include <set>
+#include <tuple>
+#include <unordered_set>
+
+#include "weir/core/pace.hpp"
+#include "weir/operators/split_state.hpp"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t max_open_readers = 32;
+constexpr auto time_per_read = std::chrono::milliseconds{10};
+
+[[noreturn]] void throw_bad_record(const BadRecord& record) {
+  const std::string field = record.field.empty() ? "" : ", field '" + record.field + "'";
+  throw_permanent(record.source + ", line " + std::to_string(record.line) + field + ": " + record.error +
+                  ". To go on past such records, add .skip_bad_records() or .bad_records() after job.read(...)");
+}
+
+class SourceOperator final : public Operator {
+ public:
+  explicit SourceOperator(OperatorContext& context)
+      : Operator(context),
+        subtask_(context.subtask()),
+        node_(context.node()),
+        traits_(node_.source->traits()),
+        stored_(context.state().list(splits_state_name, type_of<SplitState>(), Scope::all)),
+        reader_context_{context.environment(), context.settings(), context.waker()},
+        pace_(time_per_read, context.settings().batch_size),
+        bad_records_(type_of<BadRecord>()) {}
+
+  void open() override {
+    std::vector<SplitState> all = reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
+    const std::vector<std::uint32_t> owners = assign_splits(all, subtask_.parallelism);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (discovers()) known_.insert(all[i].split.id);
+      if (owners[i] == subtask_.subtask) adopt(std::move(all[i]));
+    }
+    if (discovers()) next_discovery_ = subtask_.environment.steady_now() + traits_.discovery_interval;
+    status_changed_ = true;
+    schedule_wake();
+  }
+
+  void on_batch(Batch /*batch*/) override {}
+
+  bool has_work() const override { return status_changed_ || next_split().has_value(); }
+
+  void work() override {
+    if (status_changed_) return announce_status();
+    const std::size_t index = *next_split();
+    ready_.erase(turn_of(index));
+    read(index);
+  }
+
+  void on_wake() override {
+    const Instant now = subtask_.environment.steady_now();
+    for (const std::size_t index : std::exchange(waiting_, {})) ready_.insert(turn_of(index));
+    if (now >= next_discovery_) {
+      discover();
+      next_discovery_ = now + traits_.discovery_interval;
+    }
+    schedule_wake();
+  }
+
+  void on_barrier(const Barrier& /*barrier*/) override {
+    stored_.clear();
+    for (std::size_t index = 0; index < splits_.size(); ++index) {
+      Reading& split = splits_[index];
+      if (split.reader && !split.state.finished) split.state.position = split.reader->position();
+      split.state.watermark = watermarks().watermark(index);
+      stored_.emplace<SplitState>(split.state);
+    }
+  }
+
+ private:
+  struct Reading {
+    SplitState state;
+    std::unique_ptr<SplitReader> reader;
+    Timestamp ranked_at = start_of_time;  // its watermark when it took its place in the queue
+    std::uint64_t last_read = 0;
+    Instant wait_until = never;
+    Instant silent_since = never;
+    bool idle = false;
+  };
+  /// The split furthest behind goes first. Among equals, files are read in order and endless splits in turn.
+  using Turn = std::tuple<Timestamp, std::uint64_t, std::size_t>;
+
+  bool discovers() const { return traits_.discovery_interval > Duration::zero(); }
+  bool emits_marks() const { return traits_.has_timestamps && !node_.stamps_splits && !subtask_.batch_mode; }
+  WatermarkMerger& watermarks() const { return subtask_.split_watermarks; }
+
+  Turn turn_of(std::size_t index) const {
+    const Reading& split = splits_[index];
+    return {split.ranked_at, traits_.bounded || discovers() ? 0 : split.last_read, index};
+  }
+
+  void adopt(SplitState state) {
+    const std::size_t index = watermarks().add(state.watermark);
+    const Reading& split = splits_.emplace_back(Reading{.state = std::move(state)});
+    splits_.back().ranked_at = split.state.watermark;
+    watermarks().set_active(index, !split.state.finished);
+    if (split.state.finished) return;
+    ++unfinished_;
+    ready_.insert(turn_of(index));
+  }
+
+  void discover() {
+    const ListingContext listing{subtask_.environment, subtask_.settings, subtask_.parallelism, false};
+    for (Split& split : node_.source->list_splits(listing)) {
+      if (!known_.insert(split.id).second || checksum(split.id) % subtask_.parallelism != subtask_.subtask) continue;
+      adopt({.split = std::move(split)});
+      status_changed_ = true;
+    }
+  }
+
+  /// A split that is far ahead of one that is waiting for input pauses, so that windows do not pile up downstream.
+  std::optional<std::size_t> next_split() const {
+    if (ready_.empty()) return std::nullopt;
+    const auto [watermark, last_read, index] = *ready_.begin();
+    const bool too_far_ahead = std::ranges::any_of(waiting_, [&, watermark = watermark](std::size_t other) {
+      const Timestamp behind = splits_[other].ranked_at;
+      return !splits_[other].idle && behind != start_of_time &&
+             watermark > saturating_add(behind, subtask_.settings.max_watermark_drift);
+    });
+    return too_far_ahead ? std::nullopt : std::optional(index);
+  }
+
+  void read(std::size_t index) {
+    Reading& split = splits_[index];
+    if (!split.reader) open_reader(index);
+    SourceOutput out(*node_.ports[0].type, pace_.rows(), [this](BadRecord record) { reject(std::move(record)); });
+    read_began_ = subtask_.environment.steady_now();
+    const ReadStatus status = split.reader->read(out);
+    split.last_read = ++reads_;
+    Batch batch = out.take();
+    last_read_ = {index, status, batch.size()};
+    status_changed_ = true;
+    if (!batch.empty()) {
+      split.silent_since = never;
+      set_idle(index, false);
+      announce_idleness();
+      emit(index, std::move(batch));
+    }
+    if (!bad_records_.empty()) emit_bad_records();
+  }
+
+  void open_reader(std::size_t index) {
+    if (open_.size() >= max_open_readers && traits_.replayable && (traits_.bounded || discovers())) {
+      const auto furthest = std::ranges::max_element(open_, {}, [&](std::size_t other) { return turn_of(other); });
+      splits_[*furthest].state.position = splits_[*furthest].reader->position();
+      close_reader(*furthest);
+    }
+    Reading& split = splits_[index];
+    split.reader = node_.source->open(split.state.split, split.state.position, reader_context_);
+    open_.push_back(index);
+  }
+
+  void close_reader(std::size_t index) {
+    splits_[index].reader.reset();
+    std::erase(open_, index);
+  }
+
+  void reject(BadRecord record) {
+    if (node_.bad_records == BadRecords::fail) throw_bad_record(record);
+    ++subtask_.counters.bad;
+    if (node_.bad_records == BadRecords::route) bad_records_.emplace<BadRecord>(std::move(record));
+  }
+
+  void emit(std::size_t index, Batch batch) {
+    SplitState& state = splits_[index].state;
+    if (batch.times.size() != (traits_.has_timestamps ? batch.size() : 0)) {
+      throw_permanent("a source gives a timestamp with every record if it has_timestamps, and otherwise with none");
+    }
+    if (subtask_.tracks_origins) {
+      batch.origins.resize(batch.size());
+      std::iota(batch.origins.begin(), batch.origins.end(), node_.first_origin + state.split.order + state.records);
+    }
+    state.records += batch.size();
+    subtask_.counters.records_in += batch.size();
+    if (!emits_marks()) batch.marks.clear();
+    watermarks().merge(index, batch.marks);
+    subtask_.current_split = index;
+    context().emit(std::move(batch));
+  }
+
+  void emit_bad_records() {
+    Batch batch;
+    batch.rows = std::exchange(bad_records_, Column(type_of<BadRecord>()));
+    if (subtask_.tracks_origins) batch.origins.resize(batch.size());
+    context().emit(std::move(batch), node_.find_port(bad_records_port));
+  }
+
+  /// Runs after a read's batch has passed the whole chain, since the split's watermark is only known by then.
+  void announce_status() {
+    status_changed_ = false;
+    if (const auto read = std::exchange(last_read_, std::nullopt)) {
+      if (!requeue(*read)) return;
+    }
+    if (unfinished_ == 0 && !discovers()) return context().finish();
+    Batch news;
+    if (emits_marks()) {
+      if (const auto risen = watermarks().poll()) news.add_mark(*risen);
+    }
+    context().emit(std::move(news));
+    announce_idleness();
+  }
+
+  struct FinishedRead {
+    std::size_t index;
+    ReadStatus status;
+    std::size_t rows;
+  };
+
+  /// Returns whether the set of active splits has changed.
+  bool requeue(const FinishedRead& read) {
+    Reading& split = splits_[read.index];
+    const Instant now = subtask_.environment.steady_now();
+    pace_.measure(read.rows, now - read_began_);
+    split.ranked_at = watermarks().watermark(read.index);
+    if (read.status.kind == ReadStatus::Kind::more) {
+      ready_.insert(turn_of(read.index));
+      return false;
+    }
+    if (read.status.kind == ReadStatus::Kind::finished) {
+      split.state.finished = true;
+      split.state.position.clear();
+      close_reader(read.index);
+      watermarks().set_active(read.index, false);
+      --unfinished_;
+      return true;
+    }
+    // Only a read that finds nothing makes a split idle, so back-pressure cannot.
+    const Duration timeout = subtask_.settings.idle_timeout;
+    const bool may_go_idle = !split.idle && timeout > Duration::zero();
+    const bool goes_idle = may_go_idle && split.silent_since <= read_began_ - timeout;
+    split.silent_since = std::min(split.silent_since, now);
+    split.wait_until = std::min(read.status.until, may_go_idle && !goes_idle ? split.silent_since + timeout : never);
+    if (goes_idle) set_idle(read.index, true);
+    waiting_.push_back(read.index);
+    schedule_wake();
+    return goes_idle;
+  }
+
+  void set_idle(std::size_t index, bool idle) {
+    splits_[index].idle = idle;
+    watermarks().set_active(index, !idle);
+  }
+
+  void announce_idleness() {
+    const bool idle = !watermarks().any_active();
+    if (std::exchange(announced_idle_, idle) != idle) context().set_idle(idle);
+  }
+
+  void schedule_wake() {
+    Instant next = next_discovery_;
+    for (const std::size_t index : waiting_) next = std::min(next, splits_[index].wait_until);
+    context().wake_at(next);
+  }
+
+  SubtaskContext& subtask_;
+  const Node& node_;
+  SourceTraits traits_;
+  Column& stored_;
+  ReaderContext reader_context_;
+  Pace pace_;
+  Column bad_records_;
+
+  std::deque<Reading> splits_;
+  std::set<Turn> ready_;
+  std::vector<std::size_t> waiting_;
+  std::vector<std::size_t> open_;
+  std::size_t unfinished_ = 0;
+  std::unordered_set<std::string> known_;
+  Instant next_discovery_ = never;
+
+  std::uint64_t reads_ = 0;
+  Instant read_began_;
+  std::optional<FinishedRead> last_read_;
+  bool status_changed_ = false;
+  bool announced_idle_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> make_source_operator(OperatorContext& context) {
+  return std::make_unique<SourceOperator>(context);
+}
+
+}  // namespace weir

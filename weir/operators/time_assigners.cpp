@@ -1,0 +1,138 @@
+#include "weir/operators/time_assigners.hpp"
+
+namespace weir {
+namespace {
+
+constexpr Duration tick{100};
+
+class EventTime final : public Operator {
+ public:
+  EventTime(OperatorContext& context, BatchFunction stamp, Duration out_of_order, EventTimeOptions options)
+      : Operator(context), stamp_(std::move(stamp)), lag_(out_of_order + Duration{1}), options_(options) {
+    own_watermarks_.add();
+  }
+
+  void on_batch(Batch batch) override {
+    batch.marks.clear();
+    if (batch.size() > 0) stamp_(batch);
+    if (!context().subtask().batch_mode) add_marks(batch);
+    context().emit(std::move(batch));
+  }
+
+  void on_wake() override {
+    const auto silence = std::chrono::floor<Duration>(context().environment().steady_now() - last_record_at_);
+    Batch batch;
+    batch.add_mark(saturating_add(highest_watermark_, silence));
+    context().emit(std::move(batch));
+    context().wake_at(context().environment().steady_now() + tick);
+  }
+
+  void on_end() override { context().wake_at(never); }
+
+ private:
+  void add_marks(Batch& batch) {
+    SubtaskContext& subtask = context().subtask();
+    const bool by_split = context().node().stamps_splits;
+    WatermarkMerger& merger = by_split ? subtask.split_watermarks : own_watermarks_;
+    const std::size_t split = by_split ? subtask.current_split : 0;
+    // The source sends an empty batch when a split has ended or gone idle.
+    const std::optional<Timestamp> risen = merger.poll();
+    if (batch.size() > 0) {
+      mark_rises(batch, merger.watermark(split));
+      merger.merge(split, batch.marks);
+      highest_watermark_ = std::max(highest_watermark_, merger.watermark(split));
+      wait_for_silence();
+    }
+    if (risen) batch.marks.insert(batch.marks.begin(), {0, *risen});
+  }
+
+  /// Marks the rows that take the watermark past a point that matters downstream, and the batch's highest.
+  void mark_rises(Batch& batch, Timestamp watermark) const {
+    const MarkNeed wanted = context().node().wanted_marks;
+    const Timestamp horizon = saturating_add(context().environment().now(), context().settings().max_timestamp_lead);
+    Timestamp highest = watermark == start_of_time ? start_of_time : saturating_add(watermark, lag_);
+    Timestamp notable = std::min(horizon, saturating_add(wanted.next_after(watermark), lag_));
+    for (std::size_t row = 0; row < batch.times.size(); ++row) {
+      const Timestamp time = batch.times[row];
+      if (time >= notable) [[unlikely]] {
+        // One record stamped far ahead must not make all honest ones late.
+        if (time >= horizon) {
+          ++context().subtask().counters.far_future;
+          continue;
+        }
+        watermark = saturating_add(time, -lag_);
+        batch.marks.push_back({row + 1, watermark});
+        notable = std::min(horizon, saturating_add(wanted.next_after(watermark), lag_));
+      }
+      highest = std::max(highest, time);
+    }
+    if (saturating_add(highest, -lag_) > watermark) batch.add_mark(saturating_add(highest, -lag_));
+  }
+
+  void wait_for_silence() {
+    if (options_.advance_after_silence == Duration::zero()) return;
+    last_record_at_ = context().environment().steady_now();
+    context().wake_at(last_record_at_ + options_.advance_after_silence);
+  }
+
+  BatchFunction stamp_;
+  Duration lag_;
+  EventTimeOptions options_;
+  WatermarkMerger own_watermarks_;
+  Timestamp highest_watermark_ = start_of_time;
+  Instant last_record_at_;
+};
+
+class IngestionTime final : public Operator {
+ public:
+  using Operator::Operator;
+
+  void open() override { context().wake_at(context().environment().steady_now()); }
+
+  void on_batch(Batch batch) override {
+    now_ = std::max(now_, context().environment().now());
+    batch.times.assign(batch.size(), now_);
+    batch.marks.assign(context().subtask().batch_mode ? 0 : 1, {0, now_ - Duration{1}});
+    context().emit(std::move(batch));
+  }
+
+  void on_wake() override {
+    on_batch({});
+    context().wake_at(context().environment().steady_now() + tick);
+  }
+
+  void on_end() override { context().wake_at(never); }
+
+ private:
+  Timestamp now_ = start_of_time;
+};
+
+class ProcessingTime final : public Operator {
+ public:
+  using Operator::Operator;
+
+  void on_batch(Batch batch) override {
+    batch.times.clear();
+    batch.marks.clear();
+    context().emit(std::move(batch));
+  }
+};
+
+}  // namespace
+
+OperatorFactory event_time_operator(BatchFunction stamp, Duration out_of_order, EventTimeOptions options) {
+  if (out_of_order < Duration::zero()) throw_usage("event_time: out_of_order cannot be negative");
+  return [stamp = std::move(stamp), out_of_order, options](OperatorContext& context) {
+    return std::make_unique<EventTime>(context, stamp, out_of_order, options);
+  };
+}
+
+OperatorFactory ingestion_time_operator() {
+  return [](OperatorContext& context) { return std::make_unique<IngestionTime>(context); };
+}
+
+OperatorFactory processing_time_operator() {
+  return [](OperatorContext& context) { return std::make_unique<ProcessingTime>(context); };
+}
+
+}  // namespace weir

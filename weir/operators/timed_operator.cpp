@@ -1,0 +1,109 @@
+#include "weir/operators/timed_operator.hpp"
+
+#include <algorithm>
+
+namespace weir {
+
+TimedOperator::TimedOperator(OperatorContext& context, TimeSource source)
+    : Operator(context),
+      source_(source),
+      output_(context),
+      stored_(context.state().list(watermark_state_name, type_of<StoredWatermark>(), Scope::all)) {}
+
+void TimedOperator::open() {
+  const GroupRange own = context().state().groups();
+  for (const StoredWatermark& stored : stored_.as<StoredWatermark>()) {
+    if (stored.groups.intersection(own).empty()) continue;
+    restored_.push_back(stored);
+    watermark_ = std::max(watermark_, stored.time);
+  }
+  // A closed window stays closed, so after a rescale the keys of a subtask that was behind catch up.
+  if (restored_.size() > 1 || (restored_.size() == 1 && restored_[0].groups != own)) {
+    steps_.push_back({TimeDomain::event, watermark_});
+  }
+  schedule_wake();
+}
+
+void TimedOperator::on_batch(Batch batch) {
+  if (source_ == TimeSource::clock) {
+    batch.times.clear();
+    batch.marks.clear();
+    raise_watermark(context().environment().now() - Duration{1});
+  }
+  if (batch.times.empty()) batch.times.assign(batch.size(), saturating_add(watermark_, Duration{1}));
+  batch_ = std::move(batch);
+  next_row_ = 0;
+  next_mark_ = 0;
+}
+
+void TimedOperator::on_wake() {
+  const Timestamp now = context().environment().now();
+  if (source_ == TimeSource::clock) raise_watermark(now - Duration{1});
+  steps_.push_back({TimeDomain::processing, now});
+}
+
+void TimedOperator::on_end() {
+  ending_ = true;
+  watermark_ = end_of_time;
+  // Processing-time timers may set event-time timers.
+  steps_ = {{TimeDomain::event, end_of_time}, {TimeDomain::processing, end_of_time}, {TimeDomain::event, end_of_time}};
+}
+
+void TimedOperator::on_barrier(const Barrier& /*barrier*/) {
+  stored_.clear();
+  if (watermark_ != start_of_time) stored_.emplace<StoredWatermark>(context().state().groups(), watermark_);
+}
+
+void TimedOperator::work() {
+  do {
+    if (output_.has_deferred()) {
+      output_.produce_deferred();
+    } else if (steps_.empty()) {
+      advance_in_batch();
+    } else if (take_step(steps_.front())) {
+      steps_.pop_front();
+    }
+  } while (has_work() && !output_.is_full());
+  if (ending_ && !has_work()) on_drained();
+  output_.flush();
+  schedule_wake();
+}
+
+bool TimedOperator::take_step(const Step& step) {
+  draining_clock_ = draining_clock_ || (ending_ && step.domain == TimeDomain::processing);
+  if (!on_time(step.domain, step.time) || output_.has_deferred()) return false;
+  if (step.domain == TimeDomain::event && !ending_) output_.mark(step.time);
+  return true;
+}
+
+void TimedOperator::advance_in_batch() {
+  const bool has_mark = next_mark_ < batch_->marks.size();
+  const std::size_t end = has_mark ? batch_->marks[next_mark_].row : batch_->size();
+  if (next_row_ < end) {
+    next_row_ = on_rows(*batch_, next_row_, end);
+  } else if (has_mark) {
+    raise_watermark(batch_->marks[next_mark_++].time);
+  } else {
+    batch_.reset();
+  }
+}
+
+void TimedOperator::raise_watermark(Timestamp time) {
+  if (time <= watermark_) return;
+  watermark_ = time;
+  steps_.push_back({TimeDomain::event, time});
+}
+
+void TimedOperator::schedule_wake() {
+  Timestamp due = deadline(TimeDomain::processing).value_or(end_of_time);
+  if (source_ == TimeSource::clock) {
+    due = std::min(due, saturating_add(deadline(TimeDomain::event).value_or(end_of_time), Duration{1}));
+  }
+  if (due == end_of_time || ending_) return context().wake_at(never);
+  // Never for long, since the wall clock may be set meanwhile.
+  Environment& environment = context().environment();
+  const Timestamp now = environment.now();
+  context().wake_at(environment.steady_now() + (std::clamp(due, now, now + std::chrono::minutes{1}) - now));
+}
+
+}  // namespace weir

@@ -1,0 +1,188 @@
+#include "weir/operators/windows/general_window.hpp"
+
+#include "weir/state/paged_map.hpp"
+#include "weir/state/serial_numbers.hpp"
+#include "weir/state/timers.hpp"
+
+namespace weir {
+namespace {
+
+struct OpenWindow {
+  std::int64_t number = 0;  // of its contents
+  std::optional<std::int64_t> trigger_state;
+};
+WEIR_RECORD(OpenWindow, number, trigger_state)
+
+class GeneralWindow final : public TimedOperator, private TriggerContext {
+ public:
+  GeneralWindow(OperatorContext& context, const WindowRules& rules, const ContentsFactory& contents, TimeSource source)
+      : TimedOperator(context, source),
+        assigner_(*rules.assigner),
+        trigger_(rules.trigger ? rules.trigger : at_watermark()),
+        lateness_(rules.allowed_lateness),
+        windows_(context.state().table("windows", type_of<Windows::Page>())),
+        contents_(contents(context.state())),
+        serials_(context.state()),
+        timers_(context.state()) {}
+
+  void open() override {
+    timers_.open();
+    TimedOperator::open();
+  }
+
+ private:
+  /// By end and then start, so that the sessions near a time are found in one search.
+  using Place = std::pair<Timestamp, Timestamp>;
+  using Windows = PagedMap<Place, OpenWindow>;
+
+  static Place place_of(const Window& window) { return {window.end, window.start}; }
+
+  std::size_t on_rows(Batch& batch, std::size_t first, std::size_t end) override {
+    std::size_t row = first;
+    do {
+      on_row(batch, row);
+    } while (++row < end && !output().should_yield());
+    return row;
+  }
+
+  void on_row(Batch& batch, std::size_t row) {
+    const Timestamp time = batch.times[row];
+    key_ = batch.keys[row];
+    assigned_.clear();
+    assigner_.assign_any(batch.rows.at(row), time, assigned_);
+    bool is_taken = false;
+    for (const Window& assigned : assigned_) {
+      if (!enter(assigned)) continue;
+      is_taken = true;
+      contents_->add(key_, open_.number, batch, row);
+      act(trigger_->on_any_record(batch.rows.at(row), time, *this), false);
+    }
+    output().spend(assigned_.size());
+    if (!is_taken && saturating_add(time, lateness_) <= watermark()) output().late(batch, row);
+  }
+
+  /// Makes the window that a record joins the current one, opening or merging as needed. False if it has expired.
+  bool enter(const Window& assigned) {
+    window_ = assigned;
+    absorbed_.clear();
+    if (assigner_.merges()) {
+      const Place from{assigned.start, start_of_time};
+      windows_.scan(key_, &from, [&](const Windows::Entry& entry) {
+        const auto [end, start] = entry.first;
+        if (start > assigned.end) return false;
+        absorbed_.emplace_back(Window{start, end}, entry.second);
+        window_ = {std::min(window_.start, start), std::max(window_.end, end)};
+        return true;
+      });
+    } else if (const OpenWindow* found = windows_.find(key_, place_of(window_))) {
+      absorbed_.emplace_back(window_, *found);
+    }
+    if (!window_.is_global() && expiry() <= watermark()) return false;
+    is_stored_ = absorbed_.size() == 1 && absorbed_[0].first == window_;
+    if (is_stored_) {
+      stored_state_ = (open_ = absorbed_[0].second).trigger_state;
+      return true;
+    }
+    // Contents numbers share a 64-bit sub-key with page numbers.
+    constexpr std::int64_t number_limit = std::int64_t{1} << 34U;
+    absorbed_.empty() ? void(open_ = {serials_.next() % number_limit}) : merge_absorbed();
+    if (!window_.is_global()) set_timer(expiry());
+    return true;
+  }
+
+  void merge_absorbed() {
+    const Window whole = window_;
+    OpenWindow merged{absorbed_[0].second.number};
+    for (const auto& [window, open] : absorbed_) {
+      window_ = window;
+      open_ = open;
+      retire();
+      if (open.number != merged.number) contents_->merge(key_, merged.number, open.number);
+      if (!open.trigger_state) continue;
+      merged.trigger_state = merged.trigger_state ? trigger_->merge_states(*merged.trigger_state, *open.trigger_state)
+                                                  : *open.trigger_state;
+    }
+    window_ = whole;
+    open_ = merged;
+    trigger_->on_merge(*this);
+  }
+
+  bool on_time(TimeDomain domain, Timestamp time) override {
+    while (const std::optional<Timers::Due> due = timers_[domain].pop(time)) {
+      key_ = due->key;
+      window_ = {from_millis(due->timer.second_tag), from_millis(due->timer.tag)};
+      if (const OpenWindow* found = windows_.find(key_, place_of(window_))) {
+        stored_state_ = (open_ = *found).trigger_state;
+        is_stored_ = true;
+        act(trigger_->on_timer(due->timer.time, domain, *this),
+            domain == TimeDomain::event && due->timer.time == expiry());
+      }
+      output().spend(1);
+      if (output().should_yield()) return false;
+    }
+    return true;
+  }
+
+  std::optional<Timestamp> deadline(TimeDomain domain) const override { return timers_[domain].earliest(); }
+
+  void act(TriggerResult result, bool expires) {
+    const bool purges = expires || result == TriggerResult::purge || result == TriggerResult::fire_and_purge;
+    if (result == TriggerResult::fire || result == TriggerResult::fire_and_purge) {
+      contents_->fire(key_, open_.number, window_, purges, output());
+      output().stamp(window_.last_time(), key_.hash());
+    }
+    if (purges) contents_->clear(key_, open_.number);
+    // The global window never expires, so it goes as soon as there is nothing to remember.
+    if (expires || (purges && window_.is_global() && !open_.trigger_state)) return retire();
+    if (!is_stored_ || stored_state_ != open_.trigger_state) windows_.change(key_, place_of(window_)) = open_;
+  }
+
+  /// Forgets the current window, but not its contents.
+  void retire() {
+    trigger_->clear(*this);
+    delete_timer(expiry());
+    windows_.erase(key_, place_of(window_));
+  }
+
+  Timestamp expiry() const { return saturating_add(window_.last_time(), lateness_); }
+  Timer timer_at(Timestamp time) const { return {time, to_millis(window_.end), to_millis(window_.start)}; }
+
+  const Window& window() const override { return window_; }
+  Timestamp watermark() const override { return TimedOperator::watermark(); }
+  Timestamp now() const override { return context().environment().now(); }
+  std::optional<std::int64_t>& state() override { return open_.trigger_state; }
+  void set_timer(Timestamp time, TimeDomain domain = TimeDomain::event) override {
+    if (domain == TimeDomain::event || !is_draining_clock()) timers_[domain].set(key_, timer_at(time));
+  }
+  void delete_timer(Timestamp time, TimeDomain domain = TimeDomain::event) override {
+    timers_[domain].erase(key_, timer_at(time));
+  }
+
+  const WindowAssigner& assigner_;
+  SharedTrigger trigger_;
+  Duration lateness_;
+  Windows windows_;
+  std::unique_ptr<WindowContents> contents_;
+  SerialNumbers serials_;
+  DomainTimers timers_;
+
+  // The current window.
+  Key key_;
+  Window window_;
+  OpenWindow open_;
+  bool is_stored_ = false;
+  std::optional<std::int64_t> stored_state_;
+
+  std::vector<Window> assigned_;
+  std::vector<std::pair<Window, OpenWindow>> absorbed_;
+};
+
+}  // namespace
+
+OperatorFactory general_window_operator(WindowRules rules, ContentsFactory contents, TimeSource source) {
+  return [rules = std::move(rules), contents = std::move(contents), source](OperatorContext& context) {
+    return std::make_unique<GeneralWindow>(context, rules, contents, source);
+  };
+}
+
+}  // namespace weir

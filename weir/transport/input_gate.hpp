@@ -1,0 +1,56 @@
+// All incoming channels of a task as one ordered stream: it merges watermarks, aligns barriers and returns credit.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "weir/core/pace.hpp"
+#include "weir/core/watermark_merger.hpp"
+#include "weir/transport/wiring.hpp"
+
+namespace weir {
+
+class InputGate {
+ public:
+  /// `aligns` is false only in tests that prove the simulator notices.
+  InputGate(std::span<const InputChannel> channels, Links& links, std::size_t batch_size, bool aligns = true);
+
+  void receive(ChannelMessage message);
+  /// The next element. Call it only when the task has dealt with the last, since the time between sizes the credit.
+  std::optional<Element> next(Instant now);
+
+ private:
+  struct Channel {
+    InputChannel wiring;
+    std::deque<Element> queue;
+    bool is_aligning = false;  // its barrier has come, and it waits for the others
+    bool is_idle = false;
+    bool has_ended = false;
+    std::size_t window = initial_window;
+    std::size_t batches_owed = 0;
+    std::size_t rows_owed = 0;
+  };
+
+  void take_from(std::size_t index, Instant now);
+  void take_batch(std::size_t index, Batch batch, Instant now);
+  void take_barrier(const Barrier& barrier);
+  void on_status_change(std::size_t index);
+
+  Links& links_;
+  bool aligns_;
+  std::deque<Channel> channels_;
+  std::deque<std::size_t> ready_;  // the channels that have something and may be read, in turn
+  std::deque<Element> out_;
+  std::size_t aligning_ = 0;
+  WatermarkMerger watermarks_;
+  bool is_idle_ = false;
+
+  Pace pace_;
+  std::size_t last_rows_ = 0;
+  Instant last_taken_;
+};
+
+}  // namespace weir

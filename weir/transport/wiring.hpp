@@ -1,0 +1,34 @@
+// Which task has a channel to which.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "weir/operators/plan.hpp"
+#include "weir/transport/channel.hpp"
+
+namespace weir {
+
+struct InputChannel {
+  Endpoint sender;
+  std::size_t input;
+  bool timed;
+};
+
+/// The channels of one task along one edge of the plan.
+struct OutputEdge {
+  const Edge* edge;
+  const Node* receiver;
+  std::size_t first_channel;  // among the task's outputs
+  std::vector<Endpoint> receivers;
+};
+
+struct TaskWiring {
+  std::vector<InputChannel> inputs;
+  std::vector<OutputEdge> outputs;
+};
+
+/// By task. It points into the plan.
+std::vector<TaskWiring> wire(const Plan& plan);
+
+}  // namespace weir
