@@ -1,0 +1,3 @@
+foreach(example word_count taxi_revenue unpaid_orders click_attribution)
+  weir_add_job(${example} ${example}.cpp)
+endforeach()

@@ -123,7 +123,8 @@ class OperatorChain::Stage final : public OperatorContext {
   template <class Control>
   void send_control(const Control& control) {
     for (const Link& link : std::views::join(links_by_port_)) {
-      link.stage != nullptr ? link.stage->push(control) : chain_.surroundings_.outputs.send_control(link.output, control);
+      link.stage != nullptr ? link.stage->push(control)
+                            : chain_.surroundings_.outputs.send_control(link.output, control);
     }
   }
 
@@ -132,7 +133,7 @@ class OperatorChain::Stage final : public OperatorContext {
     if (!is_timed) {
       batch.times.clear();
       batch.marks.clear();
-    } else if (batch.times.size() != batch.size()) {
+    } else if (batch.times.size() != batch.size() && !node().is_helper) {
       throw_permanent("it emitted a batch without a timestamp for each row, on a stream that has timestamps");
     }
     if (subtask().tracks_origins) batch.origins.resize(batch.size());
@@ -143,9 +144,7 @@ class OperatorChain::Stage final : public OperatorContext {
   }
 
   void send(Link& link, Batch batch) {
-    // Only the operators that the planner puts in front of another speak for its inputs.
-    const bool chooses_input = node().state_owner != node().name;
-    batch.input = chooses_input ? batch.input : link.edge->input;
+    if (!node().is_helper) batch.input = link.edge->input;
     on_behalf_of(
         *link.receiver,
         [&] {

@@ -106,6 +106,7 @@ struct Node {
 
   // Set by the planner.
   std::string state_owner;     // the name that its state is stored under
+  bool is_helper = false;      // put in front of another operator: it emits for any of that one's inputs
   bool is_numbered = false;    // the name has a number, since another operator had the same
   bool timed_input = false;    // some input has timestamps
   bool stamps_splits = false;  // on a source and its event_time: the latter keeps a watermark for each split

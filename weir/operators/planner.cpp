@@ -149,6 +149,7 @@ void decide_parallelism(Nodes& nodes, std::uint32_t usual) {
 Node helper_for(const Node& node, const std::string& role, OperatorFactory make) {
   Node helper{.name = role + " for " + node.name, .make = std::move(make), .input_types = node.input_types};
   helper.ports = {{.type = node.input_types[0], .timed = node.timed_input}};
+  helper.is_helper = true;
   helper.key_type = node.key_type;
   helper.meaning = node.meaning;
   helper.state_owner = node.state_owner;
@@ -236,8 +237,7 @@ void form_chains(Plan& plan) {
   const std::vector<bool> tied = tie_event_time_to_sources(plan.nodes);
   for (std::size_t index = 0; index < plan.nodes.size(); ++index) {
     const Node& node = plan.nodes[index];
-    const bool follows_helper = !node.inputs.empty() && plan.nodes[node.inputs[0].from].stateful &&
-                                plan.nodes[node.inputs[0].from].state_owner == node.state_owner;
+    const bool follows_helper = !node.inputs.empty() && plan.nodes[node.inputs[0].from].is_helper;
     const bool joins = can_chain(plan.nodes, node) && (plan.settings.chaining || tied[index] || follows_helper);
     plan.chain_of.push_back(joins ? plan.chain_of[node.inputs[0].from] : plan.chains.size());
     if (!joins) {

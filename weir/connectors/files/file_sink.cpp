@@ -29,6 +29,7 @@ class FileSink final : public Sink {
     return {.name = format_name(options_.format) + " " + given_folder_,
             .effect = SinkTraits::Effect::storage,
             .blocking = false,
+            .shows_order = false,
             .folder = given_folder_};
   }
 
