@@ -19,3 +19,8 @@ find_library(LIBCSV csv REQUIRED)
 weir_add_tests(input weir_connectors ${LIBCSV})
 weir_add_tests(core weir_core)
 weir_add_tests(output weir_testkit)
+
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_executable(weir-conformance ${conformance_sources})
+target_link_libraries(weir-conformance PRIVATE weir_testkit)
+add_test(NAME conformance COMMAND weir-conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance/datastream)

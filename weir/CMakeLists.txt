@@ -18,4 +18,4 @@ weir_add_layer(transport weir_operators)
 weir_add_layer(actors weir_transport ${CAF_CORE})
 weir_add_layer(connectors weir_core simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)
 
-weir_add_layer(testkit weir_connectors weir_state)
+weir_add_layer(testkit weir_actors weir_connectors weir_state)

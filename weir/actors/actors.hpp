@@ -7,6 +7,7 @@
 
 #include <caf/actor.hpp>
 #include <caf/actor_system.hpp>
+#include <caf/send.hpp>
 
 #include "weir/actors/job_spec.hpp"
 #include "weir/actors/parcel.hpp"
@@ -24,6 +25,11 @@ struct ActorSetting {
 template <class Actor, class... Args>
 caf::actor spawn(caf::actor_system& system, bool detached, Args... args) {
   return detached ? system.spawn<Actor, caf::detached>(std::move(args)...) : system.spawn<Actor>(std::move(args)...);
+}
+
+/// Ends an actor ahead of whatever is in its mailbox.
+inline void kill_actor(const caf::actor& actor) {
+  caf::anon_send<caf::message_priority::high>(actor, caf::exit_msg{nullptr, caf::exit_reason::kill});
 }
 
 /// The handles of all tasks of a deployment, by task. A subtask starts when it gets them.

@@ -27,7 +27,7 @@ class JobManagerActor final : public caf::event_based_actor, private JobHost {
             [this](const Parcel<Action>& action) { step(action.take()); }};
   }
 
-  void on_exit() override { caf::anon_send_exit(std::exchange(task_manager_, nullptr), caf::exit_reason::kill); }
+  void on_exit() override { kill_actor(std::exchange(task_manager_, nullptr)); }
 
  private:
   void step(const Action& action) {

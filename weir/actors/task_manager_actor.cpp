@@ -21,7 +21,7 @@ class TaskManagerActor final : public caf::event_based_actor {
   }
 
   void on_exit() override {
-    for (const caf::actor& task : *tasks_) caf::anon_send_exit(task, caf::exit_reason::kill);
+    for (const caf::actor& task : *tasks_) kill_actor(task);
     tasks_.reset();
     job_manager_ = nullptr;
   }

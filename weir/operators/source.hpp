@@ -44,6 +44,7 @@ class SourceOutput {
   /// The most records that this call should add. Fewer is fine, and large records should be fewer.
   std::size_t limit() const { return limit_; }
   Column& rows() { return batch_.rows; }
+  std::vector<Timestamp>& times() { return batch_.times; }
 
   template <Record T>
   void emit(T record) {

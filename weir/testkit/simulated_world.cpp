@@ -1,0 +1,92 @@
+#include "weir/testkit/simulated_world.hpp"
+
+#include <caf/actor_system_config.hpp>
+#include <caf/scheduler/test_coordinator.hpp>
+
+#include "weir/actors/actors.hpp"
+
+namespace weir {
+namespace {
+
+// Far enough from zero that subtracting a timeout stays sensible.
+constexpr Instant steady_start{std::chrono::hours{24}};
+
+struct Configuration : caf::actor_system_config {
+  Configuration() {
+    set("scheduler.policy", caf::atom("testing"));
+    set("logger.inline-output", true);  // or the logger starts a thread
+  }
+};
+
+}  // namespace
+
+struct SimulatedWorld::Actors {
+  Configuration configuration;
+  caf::actor_system system{configuration};
+  caf::scheduler::test_coordinator& scheduler = dynamic_cast<caf::scheduler::test_coordinator&>(system.scheduler());
+  caf::actor job_manager;
+  caf::actor task_manager;
+};
+
+SimulatedWorld::SimulatedWorld(std::uint64_t seed, Storage& storage, Timestamp wall_clock)
+    : random_(seed), storage_(storage), wall_clock_at_start_(wall_clock), actors_(std::make_unique<Actors>()) {
+  actors_->scheduler.run();
+  actors_->scheduler.clock().current_time = steady_start;
+}
+
+SimulatedWorld::~SimulatedWorld() { kill(); }
+
+void SimulatedWorld::start(JobSpec spec, JobObserver observer) {
+  kill();
+  const ActorSetting setting{this, false, {}};
+  actors_->task_manager = spawn_task_manager(actors_->system, setting);
+  actors_->job_manager =
+      spawn_job_manager(actors_->system, setting, std::move(spec), actors_->task_manager, std::move(observer));
+}
+
+void SimulatedWorld::request(JobRequest request) { caf::anon_send(actors_->job_manager, parcel(std::move(request))); }
+
+void SimulatedWorld::kill() {
+  // The supervisors go first, so that every subtask has its kill at the front of its mailbox before it runs again.
+  for (caf::actor* supervisor : {&actors_->job_manager, &actors_->task_manager}) {
+    if (!*supervisor) continue;
+    kill_actor(*supervisor);
+    while (actors_->scheduler.prioritize(*supervisor)) actors_->scheduler.run_once();
+    *supervisor = nullptr;
+  }
+  actors_->scheduler.run();
+  works_.clear();
+  actors_->scheduler.clock().cancel_all();
+}
+
+bool SimulatedWorld::step() {
+  auto& runnable = actors_->scheduler.jobs;
+  if (runnable.empty() && works_.empty()) return false;
+  const std::size_t choice = random_() % (runnable.size() + works_.size());
+  if (choice < runnable.size()) {
+    std::swap(runnable.front(), runnable[choice]);
+    actors_->scheduler.run_once();
+  } else {
+    const std::function<void()> work = std::exchange(works_[choice - runnable.size()], works_.back());
+    works_.pop_back();
+    work();
+  }
+  return true;
+}
+
+std::optional<Instant> SimulatedWorld::next_alarm() const {
+  const auto& alarms = actors_->scheduler.clock().schedule();
+  return alarms.empty() ? std::nullopt : std::optional(alarms.begin()->first);
+}
+
+void SimulatedWorld::advance(std::chrono::nanoseconds time) { actors_->scheduler.advance_time(time); }
+
+Timestamp SimulatedWorld::now() { return wall_clock_at_start_ + std::chrono::floor<Duration>(steady_now() - steady_start); }
+
+Instant SimulatedWorld::steady_now() { return actors_->scheduler.clock().current_time; }
+
+void SimulatedWorld::reach(std::string_view step) {
+  if (on_reach) on_reach(step);
+}
+
+}  // namespace weir
