@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weir/core/error.hpp"
+
 namespace weir::detail {
 namespace {
 
