@@ -1,6 +1,7 @@
 # The libraries that Weir is built on. `./dev` installs them from Debian.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)

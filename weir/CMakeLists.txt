@@ -9,6 +9,7 @@ function(weir_add_layer folder)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(weir_${folder} STATIC ${sources})
   target_link_libraries(weir_${folder} PUBLIC weir_headers ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY WEIR_LAYERS weir_${folder})
 endfunction()
 
 weir_add_layer(core spdlog::spdlog Threads::Threads ${CCTZ})
@@ -19,3 +20,15 @@ weir_add_layer(actors weir_transport ${CAF_CORE})
 weir_add_layer(connectors weir_core simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)
 
 weir_add_layer(testkit weir_actors weir_connectors weir_state)
+weir_add_layer(node weir_actors weir_testkit CLI11::CLI11 ${CMAKE_DL_LIBS})
+
+# Jobs link nothing, so the binary holds and exports all of every layer.
+add_executable(weir node/main.cpp)
+set_target_properties(weir PROPERTIES ENABLE_EXPORTS ON)
+get_property(layers GLOBAL PROPERTY WEIR_LAYERS)
+list(JOIN layers "," layers)
+target_link_libraries(weir PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${layers}>)
+set_property(TARGET weir PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,${layers})
+if(NOT WEIR_SANITIZE)
+  target_link_libraries(weir PRIVATE ${MIMALLOC})
+endif()

@@ -1,0 +1,134 @@
+// The list of commands, and the parser that picks one.
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <list>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "weir/core/error.hpp"
+#include "weir/core/text.hpp"
+#include "weir/node/command.hpp"
+#include "weir/node/explain_command.hpp"
+#include "weir/node/run_command.hpp"
+#include "weir/version.hpp"
+
+namespace weir {
+namespace {
+
+struct CommandEntry {
+  const char* name;
+  const char* summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+constexpr auto commands = std::to_array<CommandEntry>({
+    {"run", "Run a job, or go on with its unfinished run", make_run_command},
+    {"explain", "Show a job's chains, parallelism and exchanges", make_explain_command},
+});
+
+std::uint64_t whole_number(const std::string& name, const std::string& text) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) {
+    throw_usage(name + " takes a whole number, not '" + text + "'");
+  }
+  return value;
+}
+
+class Subcommand final : public Parameters {
+ public:
+  Subcommand(CLI::App& program, const CommandEntry& entry)
+      : parser_(*program.add_subcommand(entry.name, entry.summary)), command_(entry.make()) {
+    command_->declare(*this);
+  }
+
+  bool is_chosen() const { return parser_.parsed(); }
+
+  int execute(std::vector<std::string> job_arguments) {
+    if (job_arguments_ != nullptr) {
+      *job_arguments_ = std::move(job_arguments);
+    } else if (!job_arguments.empty()) {
+      throw_usage("weir " + parser_.get_name() + " takes nothing after --");
+    }
+    return command_->execute();
+  }
+
+  void text(const std::string& name, const std::string& placeholder, const std::string& help,
+            std::string& value) override {
+    const auto is_given = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+    parser_.add_option(name, value, help)->type_name(placeholder)->required(!name.starts_with('-'))->check(is_given);
+  }
+  void texts(const std::string& name, const std::string& placeholder, const std::string& help,
+             std::vector<std::string>& values) override {
+    parser_.add_option(name, values, help)->type_name(placeholder)->allow_extra_args(false);
+  }
+  void number(const std::string& name, const std::string& help, std::optional<std::uint64_t>& value,
+              std::optional<std::uint64_t> if_bare) override {
+    const auto assign = [&value, name, if_bare](const CLI::results_t& words) {
+      value = if_bare && words.front().empty() ? *if_bare : whole_number(name, words.front());
+      return true;
+    };
+    parser_.add_option(name, assign, help)->type_name(if_bare ? "[N]" : "N")->expected(if_bare ? 0 : 1, 1);
+  }
+  void flag(const std::string& name, const std::string& help, bool& value) override {
+    parser_.add_flag(name, value, help);
+  }
+  void exclusive(const std::vector<std::string>& names) override {
+    for (auto name = names.begin(); name != names.end(); ++name) {
+      for (auto other = names.begin(); other != name; ++other) parser_.get_option(*name)->excludes(*other);
+    }
+  }
+  void job_arguments(std::vector<std::string>& values) override {
+    job_arguments_ = &values;
+    parser_.footer("The job's own arguments follow --, as in: weir " + parser_.get_name() +
+                   " word_count.so -- --input books/");
+  }
+
+ private:
+  CLI::App& parser_;
+  std::unique_ptr<Command> command_;
+  std::vector<std::string>* job_arguments_ = nullptr;
+};
+
+void check_command_name(const std::string& word) {
+  std::vector<std::string> names;
+  for (const CommandEntry& entry : commands) names.emplace_back(entry.name);
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  const std::string guess = did_you_mean(word, names);
+  throw_usage("there is no command '" + word + "'" + (guess.empty() ? "; the commands are " + join(names) : guess));
+}
+
+}  // namespace
+
+int run_command_line(std::vector<std::string> words) {
+  const auto dashes = std::ranges::find(words, "--");
+  std::vector<std::string> job_arguments(dashes == words.end() ? dashes : dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  if (!words.empty()) check_command_name(words.front());
+  const std::string help = words.empty() || words.front().starts_with('-') ? "weir" : "weir " + words.front();
+
+  CLI::App program("Weir runs stream processing jobs, with exactly-once results.", "weir");
+  program.set_version_flag("--version", std::string("weir ") + version, "Print the version and exit");
+  program.require_subcommand(1);
+  program.footer("weir COMMAND --help describes a command. Exit status: 0 done, 1 failed, 2 wrong usage.");
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  std::list<Subcommand> subcommands;
+  for (const CommandEntry& entry : commands) subcommands.emplace_back(program, entry);
+
+  try {
+    std::ranges::reverse(words);  // as CLI11 takes them
+    program.parse(words);
+  } catch (const CLI::Success& request) {
+    return program.exit(request);
+  } catch (const CLI::ExtrasError& error) {
+    throw_usage(std::string(error.what()) + "; a job's own arguments follow --. See " + help + " --help");
+  } catch (const CLI::ParseError& error) {
+    throw_usage(std::string(error.what()) + "; see " + help + " --help");
+  }
+  return std::ranges::find_if(subcommands, &Subcommand::is_chosen)->execute(std::move(job_arguments));
+}
+
+}  // namespace weir

@@ -1,0 +1,84 @@
+#include "weir/node/loaded_job.hpp"
+
+#include <filesystem>
+
+#include <dlfcn.h>
+#include <spdlog/spdlog.h>
+
+#include "weir/connectors/files/file_sink.hpp"
+#include "weir/operators/api/job.hpp"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+const JobEntry& load_entry(const std::string& given, const std::string& path) {
+  const std::string how_to_build = "; a job is a shared library that weir_add_job() builds from a file with WEIR_JOB";
+  if (given.ends_with(".sql")) throw_usage("SQL scripts such as " + given + " are not supported yet" + how_to_build);
+  const std::optional<FileInfo> file = local_storage().stat(path);
+  if (!file) throw_usage("there is no job at " + given);
+  if (file->kind != FileInfo::Kind::file) throw_usage(given + " is not a file" + how_to_build);
+
+  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const std::string failure = library == nullptr ? ::dlerror() : "";
+  // A job of another version may need symbols that this one lacks. Binding lazily still shows which version that is.
+  if (library == nullptr) library = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  const auto* entry = library == nullptr ? nullptr : static_cast<const JobEntry*>(::dlsym(library, job_entry_symbol));
+  if (entry != nullptr && std::string_view(entry->weir_version) != version) {
+    throw_usage(given + " was built for Weir " + entry->weir_version + " and this is Weir " + version +
+                "; build the job again");
+  }
+  if (!failure.empty()) throw_usage("cannot load " + given + " (" + failure + ")" + how_to_build);
+  if (entry == nullptr) throw_usage(given + " is a library without a job" + how_to_build);
+  return *entry;
+}
+
+void apply(Settings& settings, const std::string& key, const std::string& value) {
+  if (!settings.set(key, value)) spdlog::info("the Flink option {} means nothing here, and is ignored", key);
+}
+
+}  // namespace
+
+void JobOptions::declare(Parameters& parameters) {
+  parameters.text("JOB", "FILE", "The job's shared library", path);
+  parameters.number("-p,--parallelism", "Subtasks for each operator (default: the cores)", parallelism, {});
+  parameters.texts("-D", "KEY=VALUE", "Set an option; docs/options.md lists them", definitions);
+  parameters.job_arguments(arguments);
+}
+
+LoadedJob::LoadedJob(const JobOptions& options)
+    // A link to the library itself stays as it is, so that pointing it at a new build counts as editing the same job.
+    : path_(fs::weakly_canonical(fs::absolute(options.path).parent_path()) / fs::path(options.path).filename()),
+      arguments_(options.arguments),
+      entry_(load_entry(options.path, path_)) {
+  for (const auto& [key, value] : graph().options) apply(settings_, key, value);
+  for (const std::string& definition : options.definitions) {
+    const std::size_t equals = definition.find('=');
+    if (equals == std::string::npos) throw_usage("-D takes KEY=VALUE, not '" + definition + "'");
+    apply(settings_, definition.substr(0, equals), definition.substr(equals + 1));
+  }
+  if (options.parallelism) apply(settings_, "parallelism.default", std::to_string(*options.parallelism));
+}
+
+Graph LoadedJob::graph() const {
+  Job job(arguments_);
+  try {
+    entry_.build(job);
+  } catch (const Error&) {
+    throw;
+  } catch (...) {
+    throw current_error("cannot build the job " + name());
+  }
+  return job.take_graph();
+}
+
+Plan LoadedJob::plan(const Settings& settings, Environment& environment, const std::string& late_folder) const {
+  return make_plan(graph(), settings, environment, [&](const std::string& name) {
+    return json_files(late_folder + "/" + name).create_empty_folder(false).make_sink();
+  });
+}
+
+std::string LoadedJob::name() const { return fs::path(path_).stem(); }
+
+}  // namespace weir

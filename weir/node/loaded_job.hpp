@@ -1,0 +1,50 @@
+// A job library in this process, with the arguments and options that the command line gives it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/node/command.hpp"
+#include "weir/operators/api/job_entry.hpp"
+#include "weir/operators/plan.hpp"
+
+namespace weir {
+
+/// JOB [-p N] [-D KEY=VALUE]... [-- ARGS]
+struct JobOptions {
+  void declare(Parameters& parameters);
+
+  std::string path;
+  std::optional<std::uint64_t> parallelism;
+  std::vector<std::string> definitions;
+  std::vector<std::string> arguments;
+};
+
+class LoadedJob {
+ public:
+  /// Loads the library for good, and builds the job once to learn its options. Throws a usage error if either fails.
+  explicit LoadedJob(const JobOptions& options);
+
+  /// A new graph at each call.
+  Graph graph() const;
+  /// The defaults, then the job's own options, then the command line's.
+  const Settings& settings() const { return settings_; }
+  /// Plans a new graph. Late records that the job ignores go to a folder for each operator under `late_folder`.
+  Plan plan(const Settings& settings, Environment& environment, const std::string& late_folder) const;
+
+  /// Absolute.
+  const std::string& path() const { return path_; }
+  /// The file's name without its extension.
+  std::string name() const;
+  const std::vector<std::string>& arguments() const { return arguments_; }
+
+ private:
+  std::string path_;
+  std::vector<std::string> arguments_;
+  const JobEntry& entry_;
+  Settings settings_;
+};
+
+}  // namespace weir

@@ -1,0 +1,112 @@
+#include "weir/node/run_folder.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "weir/core/text.hpp"
+#include "weir/node/run_text.hpp"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* lock_name = "lock";
+constexpr const char* command_name = "command.txt";
+constexpr const char* note_name = "_run";
+constexpr std::string_view savepoint_prefix = "savepoint-";
+constexpr std::size_t kept_savepoints = 3;
+
+std::string describe(const RunIdentity& identity) {
+  std::string text = "cd " + shell_quoted(identity.working_folder) + "\nweir run " + shell_quoted(identity.job_path);
+  if (!identity.arguments.empty()) text += " --";
+  for (const std::string& argument : identity.arguments) text += " " + shell_quoted(argument);
+  return text + "\n";
+}
+
+bool is_unlinked(const Descriptor& file) {
+  struct ::stat status {};
+  return ::fstat(file.get(), &status) == 0 && status.st_nlink == 0;
+}
+
+}  // namespace
+
+RunFolder::RunFolder(Environment& environment, const std::string& parent, RunIdentity identity)
+    : storage_(environment.storage()), identity_(std::move(identity)) {
+  const std::string job = fs::path(identity_.job_path).stem().string().substr(0, 100);
+  path_ = fs::absolute(parent) / (job + "-" + format_id(checksum(to_bytes(identity_))));
+}
+
+void RunFolder::lock() {
+  const std::string path = path_ + "/" + lock_name;
+  // The last holder may remove the file between its opening and its locking.
+  while (lock_.get() < 0 || is_unlinked(lock_)) {
+    storage_.create_folders(path_);
+    lock_ = Descriptor::open(path, O_RDWR | O_CREAT);
+    if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) continue;
+    if (errno != EWOULDBLOCK) throw_system("lock " + path, errno);
+    const std::string holder = storage_.read_all(path);
+    throw_permanent("this job is already running with the same arguments, in " +
+                    (holder.empty() ? "another process" : "process " + holder) + "; wait for it or stop it");
+  }
+  if (::ftruncate(lock_.get(), 0) != 0) throw_system("write " + path, errno);
+  write_all(lock_.get(), std::to_string(::getpid()), path);
+  // Arguments may be secrets.
+  const Descriptor command = Descriptor::open(path_ + "/" + command_name, O_WRONLY | O_CREAT | O_TRUNC);
+  if (::fchmod(command.get(), S_IRUSR | S_IWUSR) == 0) write_all(command.get(), describe(identity_), command_name);
+}
+
+std::optional<RunNote> RunFolder::read_note() const {
+  const std::string path = path_ + "/" + note_name;
+  if (!storage_.stat(path)) return std::nullopt;
+  const std::string bytes = storage_.read_all(path);
+  if (bytes.size() < sizeof(std::uint64_t)) throw_damaged(path, "it is cut short");
+  ByteReader in(bytes);
+  const auto expected = in.read_fixed<std::uint64_t>();
+  if (expected != checksum(in.rest())) throw_damaged(path, "it is cut short or its checksum is wrong");
+  return from_bytes<RunNote>(in.rest());
+}
+
+void RunFolder::write_note(const RunNote& note) const {
+  const std::string body = to_bytes(note);
+  ByteWriter out;
+  out.write_fixed(checksum(body));
+  out.write(body);
+  storage_.publish(path_, note_name, out.view());
+}
+
+void RunFolder::prune_savepoints() const {
+  std::vector<FileInfo> found = storage_.list(savepoints());
+  std::erase_if(found, [](const FileInfo& entry) { return !entry.name.starts_with(savepoint_prefix); });
+  for (std::size_t index = 0; index + kept_savepoints < found.size(); ++index) {
+    storage_.remove_all(savepoints() + "/" + found[index].name);
+  }
+}
+
+void RunFolder::forget_run() const {
+  storage_.remove_all(checkpoints());
+  storage_.remove(path_ + "/" + note_name);
+}
+
+void RunFolder::remove_if_unused() const {
+  const auto is_scaffolding = [](const FileInfo& file) { return file.name == lock_name || file.name == command_name; };
+  if (!std::ranges::all_of(storage_.list(path_), is_scaffolding)) return;
+  storage_.remove(path_ + "/" + command_name);
+  storage_.remove(path_ + "/" + lock_name);
+  ::rmdir(path_.c_str());  // which fails if the next command is already there
+}
+
+std::string savepoint_name(Timestamp now, std::uint64_t random) {
+  const std::tm utc = fmt::gmtime(std::chrono::system_clock::to_time_t(now));
+  return fmt::format("{}{:%Y%m%d-%H%M%S}.{:03}-{}", savepoint_prefix, utc, now.time_since_epoch().count() % 1000,
+                     format_id(random).substr(0, 6));
+}
+
+}  // namespace weir

@@ -1,0 +1,68 @@
+// The folder in which one command keeps its run: the checkpoints, late records and savepoints.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/core/descriptor.hpp"
+#include "weir/core/environment.hpp"
+#include "weir/core/record.hpp"
+
+namespace weir {
+
+/// Commands with the same identity share a run.
+struct RunIdentity {
+  std::string job_path;
+  std::vector<std::string> arguments;
+  std::string working_folder;
+};
+WEIR_RECORD(RunIdentity, job_path, arguments, working_folder)
+
+/// What a rerun must know besides the checkpoint. Only a run with lasting output has one, so a note without a
+/// checkpoint shows that the checkpoint was lost.
+struct RunNote {
+  bool is_replaced = false;     // a new run is being set up, and the checkpoint no longer counts
+  bool begun_by_fresh = false;  // and no command has seen it finish
+  std::string savepoint;        // the absolute path that --from gave
+  std::uint64_t first_checkpoint = 0;
+  std::vector<std::string> outputs;  // its committed files, as last seen
+};
+WEIR_RECORD(RunNote, is_replaced, begun_by_fresh, savepoint, first_checkpoint, outputs)
+
+class RunFolder {
+ public:
+  /// Touches nothing.
+  RunFolder(Environment& environment, const std::string& parent, RunIdentity identity);
+
+  const std::string& path() const { return path_; }
+  std::string checkpoints() const { return path_ + "/checkpoints"; }
+  std::string late_records() const { return path_ + "/late"; }
+  std::string savepoints() const { return path_ + "/savepoints"; }
+
+  /// Creates the folder and holds it until the process ends. Throws if another process does.
+  void lock();
+
+  /// Throws if it is damaged.
+  std::optional<RunNote> read_note() const;
+  void write_note(const RunNote& note) const;
+
+  /// Removes the oldest of the folder's own savepoints, if there are too many.
+  void prune_savepoints() const;
+  /// Removes the note and the checkpoints.
+  void forget_run() const;
+  /// Removes the folder unless it holds a run, late records or savepoints.
+  void remove_if_unused() const;
+
+ private:
+  Storage& storage_;
+  RunIdentity identity_;
+  std::string path_;
+  Descriptor lock_;
+};
+
+/// The name of a new savepoint. Names sort by time.
+std::string savepoint_name(Timestamp now, std::uint64_t random);
+
+}  // namespace weir

@@ -1,0 +1,80 @@
+#include "weir/node/run_monitor.hpp"
+
+#include <cstdio>
+
+#include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "weir/core/text.hpp"
+
+namespace weir {
+namespace {
+
+constexpr std::chrono::milliseconds redraw_interval{400};
+constexpr const char* erase_line = "\r\033[K";
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+RunMonitor::RunMonitor(Options options) : options_(std::move(options)), report_{.counters = options_.at_start} {}
+
+void RunMonitor::on_event(const JobEvent& event) {
+  if (const auto* started = std::get_if<JobStarted>(&event)) {
+    const bool is_first = !std::exchange(has_started_, true);
+    if (is_first && started->checkpoint > 0) report_.restore = options_.restore_preparation + started->took;
+  } else if (const auto* progress = std::get_if<JobProgress>(&event)) {
+    report_.counters = progress->counters;
+    const Counters& before = options_.at_start;
+    const bool some_saved = progress->counters.late_saved > before.late_saved;
+    if ((some_saved || progress->counters.late_handled > before.late_handled) &&
+        !std::exchange(has_mentioned_late_, true)) {
+      say("records are arriving late, behind the watermark; " +
+          (some_saved ? "they are saved in " + options_.late_folder : "the job routes or drops them"));
+    }
+  } else if (const auto* done = std::get_if<CheckpointDone>(&event)) {
+    if (options_.keeps_checkpoints) report_.checkpoints.push_back(*done);
+  } else if (const auto* restart = std::get_if<JobRestarting>(&event)) {
+    say(describe_restart(*restart));
+  } else if (const auto* ended = std::get_if<JobEnded>(&event)) {
+    report_.counters = ended->counters;
+    erase_progress();
+  }
+}
+
+void RunMonitor::refresh() {
+  const Instant now = std::chrono::steady_clock::now();
+  if (!options_.shows_progress || now - drawn_at_ < redraw_interval) return;
+  drawn_at_ = now;
+  is_drawn_ = true;
+  // A line that wraps could not be erased.
+  const std::string line = (describe_counters(report_.counters) + "; " + pace()).substr(0, terminal_columns() - 1);
+  std::fputs((erase_line + line).c_str(), stderr);
+}
+
+void RunMonitor::say(const std::string& message) {
+  erase_progress();
+  spdlog::info("{}", message);
+}
+
+void RunMonitor::summarize(const std::string& outcome) {
+  say(outcome + ": " + describe_counters(report_.counters) + "; " + pace());
+  if (const std::uint64_t late = report_.counters.late_saved; late > 0) {
+    say(format_count(late, "late record") + " saved in " + options_.late_folder);
+  }
+}
+
+void RunMonitor::erase_progress() {
+  if (std::exchange(is_drawn_, false)) std::fputs(erase_line, stderr);
+}
+
+std::string RunMonitor::pace() const {
+  return describe_pace(report_.counters.records_in - options_.at_start.records_in,
+                       std::chrono::steady_clock::now() - began_);
+}
+
+}  // namespace weir

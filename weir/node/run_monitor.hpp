@@ -1,0 +1,47 @@
+// Tells the user what a running job does, and keeps its figures.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "weir/node/run_text.hpp"
+
+namespace weir {
+
+class RunMonitor {
+ public:
+  struct Options {
+    std::string late_folder;
+    Counters at_start;  // of the checkpoint that the job starts from
+    /// The time spent on checking and copying that checkpoint; zero if there is none.
+    std::chrono::nanoseconds restore_preparation{0};
+    bool keeps_checkpoints = false;  // for the report
+    bool shows_progress = false;
+  };
+
+  explicit RunMonitor(Options options);
+
+  void on_event(const JobEvent& event);
+  /// Redraws the progress line if it is due.
+  void refresh();
+  /// Writes a message in place of the progress line.
+  void say(const std::string& message);
+  /// The closing summary, which begins with `outcome`.
+  void summarize(const std::string& outcome);
+
+  const RunReport& report() const { return report_; }
+
+ private:
+  void erase_progress();
+  std::string pace() const;
+
+  Options options_;
+  RunReport report_;
+  Instant began_ = std::chrono::steady_clock::now();
+  Instant drawn_at_ = began_;
+  bool is_drawn_ = false;
+  bool has_started_ = false;
+  bool has_mentioned_late_ = false;
+};
+
+}  // namespace weir
