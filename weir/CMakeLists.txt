@@ -1,8 +1,3 @@
-add_library(weir_headers INTERFACE)
-add_library(Weir::headers ALIAS weir_headers)
-target_include_directories(weir_headers INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_features(weir_headers INTERFACE cxx_std_20)
-
 # weir_add_layer(FOLDER LIBRARY...) builds every source file under FOLDER. A layer uses only those before it.
 function(weir_add_layer folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
