@@ -58,6 +58,7 @@ void JobMaster::deploy(Checkpoint start) {
   latest_ = std::make_shared<Manifest>(start.manifest);
   spec_.run.id = latest_->run.id;
   spec_.run.from_savepoint = latest_->run.from_savepoint;
+  spec_.run.earlier_writers = latest_->run.earlier_writers;
   if (latest_->run.finished && !latest_->has_commits()) return end({.counters = latest_->counters});
   enter(Phase::deploying);
   barrier_ = {latest_->checkpoint, latest_->run.finished, latest_->run.finished};
@@ -204,6 +205,7 @@ void JobMaster::fail(const Error& error) {
 }
 
 void JobMaster::stop_tasks() {
+  if (ending_) observer_(JobEnding{*ending_});
   if (phase_ != Phase::stopping && alive_ > 0) host_.command(StopTask{});
   enter(Phase::stopping);
   on_stopped();

@@ -17,7 +17,7 @@ struct JobSpec {
   std::shared_ptr<const Plan> plan;
   /// The job goes on from the latest checkpoint here, if there is one. Nothing else may use the folder meanwhile.
   std::string checkpoint_folder;
-  /// Goes into every checkpoint, but the id and `from_savepoint` of a run that has begun stay as they are.
+  /// Goes into every checkpoint, but the id and the origin of a run that has begun stay as they are.
   RunInfo run;
   SpillStoreFactory make_spill_store;
   /// Fills in RunInfo::outputs for the run with this id. Optional; it may block.
@@ -59,7 +59,12 @@ struct JobEnded {
   std::string savepoint;  // if a stop wrote one
 };
 
-using JobEvent = std::variant<JobStarted, JobProgress, CheckpointDone, JobRestarting, JobEnded>;
+/// The outcome is settled. JobEnded follows once every task has stopped, which a stuck one never does.
+struct JobEnding {
+  JobEnded outcome;
+};
+
+using JobEvent = std::variant<JobStarted, JobProgress, CheckpointDone, JobRestarting, JobEnding, JobEnded>;
 /// Called on the JobManager's thread.
 using JobObserver = std::function<void(const JobEvent&)>;
 

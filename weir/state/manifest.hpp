@@ -98,8 +98,9 @@ struct RunInfo {
   std::uint64_t from_savepoint = 0;  // the checksum of the manifest that the run started from, if any
   bool finished = false;
   std::vector<std::string> outputs;  // once finished and committed: files that it wrote
+  std::vector<std::string> earlier_writers;  // the sinks of the runs that it goes on from, through savepoints
 };
-WEIR_RECORD(RunInfo, id, job, job_checksum, input_checksum, from_savepoint, finished, outputs)
+WEIR_RECORD(RunInfo, id, job, job_checksum, input_checksum, from_savepoint, finished, outputs, earlier_writers)
 
 struct Manifest {
   std::uint64_t checkpoint = 0;  // 0: the run has begun, and has no checkpoint yet
