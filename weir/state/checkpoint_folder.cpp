@@ -12,7 +12,6 @@
 namespace weir {
 namespace {
 
-constexpr const char* latest_name = "_metadata";
 constexpr std::string_view retained_prefix = "_metadata-";
 
 Manifest read_manifest(Storage& storage, const std::string& path) {
@@ -32,7 +31,7 @@ CheckpointFolder::CheckpointFolder(Environment& environment, std::string path, s
 
 std::optional<Checkpoint> CheckpointFolder::load() const {
   Storage& storage = environment_.storage();
-  const std::string latest = path_ + "/" + latest_name;
+  const std::string latest = path_ + "/" + manifest_name;
   if (!storage.stat(latest)) return std::nullopt;
   // A process may have died between the rename and its sync. Output is about to be committed on the strength of it.
   storage.sync_folder(path_);
@@ -47,7 +46,7 @@ void CheckpointFolder::publish(const Manifest& manifest) const {
     storage.sync_folder(path_);
   }
   environment_.reach("checkpoint: before publish");
-  storage.publish(path_, latest_name, bytes);
+  storage.publish(path_, manifest_name, bytes);
   environment_.reach("checkpoint: after publish");
   if (retained_ > 1 && manifest.checkpoint > 0) {
     storage.publish(path_, fmt::format("{}{:010}", retained_prefix, manifest.checkpoint), bytes);
@@ -77,13 +76,20 @@ void CheckpointFolder::clean_up(const Manifest& latest, const Manifest& previous
   }
 }
 
+void CheckpointFolder::forget_older() const {
+  Storage& storage = environment_.storage();
+  for (const FileInfo& file : storage.list(path_)) {
+    if (file.name.starts_with(retained_prefix)) storage.remove(path_ + "/" + file.name);
+  }
+}
+
 Checkpoint open_checkpoint(Storage& storage, const std::string& path) {
   const std::optional<FileInfo> info = storage.stat(path);
   if (!info) throw_usage("there is no savepoint at " + path);
   if (info->kind != FileInfo::Kind::folder) {
     return {std::filesystem::absolute(path).parent_path(), read_manifest(storage, path)};
   }
-  const std::string manifest = path + "/" + latest_name;
+  const std::string manifest = path + "/" + manifest_name;
   if (!storage.stat(manifest)) throw_permanent(path + " is not a whole savepoint: " + manifest + " is missing");
   return {path, read_manifest(storage, manifest)};
 }

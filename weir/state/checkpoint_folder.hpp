@@ -10,6 +10,7 @@
 
 namespace weir {
 
+inline constexpr const char* manifest_name = "_metadata";
 /// Segment files start with this; nothing else in the folder is ever cleaned up, but older manifests.
 inline constexpr std::string_view segment_prefix = "state-";
 
@@ -26,6 +27,8 @@ class CheckpointFolder {
   /// Subtasks of the running attempt may be writing segments, so the unlisted ones that have `attempt` in their name go
   /// only if `previous` lists them.
   void clean_up(const Manifest& latest, const Manifest& previous, const std::string& attempt) const;
+  /// Removes the manifests that were retained beside the latest.
+  void forget_older() const;
 
  private:
   Environment& environment_;

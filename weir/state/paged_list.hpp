@@ -8,6 +8,9 @@
 
 namespace weir {
 
+/// The sub-keys that one list may take.
+inline constexpr std::int64_t pages_per_list = std::int64_t{1} << 28;
+
 template <Record T>
 struct ListPage {
   std::vector<T> items;
@@ -60,7 +63,7 @@ class PagedList {
  private:
   static constexpr std::size_t page_items = 64;
 
-  static std::int64_t address(std::int64_t list, std::int64_t page) { return list * (std::int64_t{1} << 28) + page; }
+  static std::int64_t address(std::int64_t list, std::int64_t page) { return list * pages_per_list + page; }
 
   void for_each_page(const Key& key, std::int64_t list, FunctionRef<void(Slot)> visit) const {
     const Slot head = table_->find(key, address(list, 0));
