@@ -12,6 +12,7 @@
 #include "weir/core/text.hpp"
 #include "weir/node/command.hpp"
 #include "weir/node/explain_command.hpp"
+#include "weir/node/inspect_command.hpp"
 #include "weir/node/run_command.hpp"
 #include "weir/version.hpp"
 
@@ -27,6 +28,7 @@ struct CommandEntry {
 constexpr auto commands = std::to_array<CommandEntry>({
     {"run", "Run a job, or go on with its unfinished run", make_run_command},
     {"explain", "Show a job's chains, parallelism and exchanges", make_explain_command},
+    {"inspect", "Show what a savepoint or checkpoint holds", make_inspect_command},
 });
 
 std::uint64_t whole_number(const std::string& name, const std::string& text) {
@@ -97,6 +99,7 @@ void check_command_name(const std::string& word) {
   std::vector<std::string> names;
   for (const CommandEntry& entry : commands) names.emplace_back(entry.name);
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  if (word.empty()) throw_usage("give a command: " + join(names) + "; see weir --help");
   const std::string guess = did_you_mean(word, names);
   throw_usage("there is no command '" + word + "'" + (guess.empty() ? "; the commands are " + join(names) : guess));
 }
@@ -107,8 +110,8 @@ int run_command_line(std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");
   std::vector<std::string> job_arguments(dashes == words.end() ? dashes : dashes + 1, words.end());
   words.erase(dashes, words.end());
-  if (!words.empty()) check_command_name(words.front());
-  const std::string help = words.empty() || words.front().starts_with('-') ? "weir" : "weir " + words.front();
+  check_command_name(words.empty() ? "" : words.front());
+  const std::string help = words.front().starts_with('-') ? "weir" : "weir " + words.front();
 
   CLI::App program("Weir runs stream processing jobs, with exactly-once results.", "weir");
   program.set_version_flag("--version", std::string("weir ") + version, "Print the version and exit");

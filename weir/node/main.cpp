@@ -1,13 +1,20 @@
 // The `weir` binary. Results go to standard output, and messages to standard error.
 #include <csignal>
 
+#include <fcntl.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include "weir/core/error.hpp"
 #include "weir/node/command.hpp"
+#include "weir/node/run_text.hpp"
 
 int main(int argc, char** argv) {
+  // Otherwise a file of ours would take the place of a closed standard stream, and be printed into.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
   // A closed pipe and a file size limit then come as errors of the write that meets them.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -17,6 +24,7 @@ int main(int argc, char** argv) {
     return weir::run_command_line({argv + 1, argv + argc});
   } catch (...) {
     const weir::Error error = weir::current_error();
+    if (weir::is_closed_output(error)) return weir::exit_done;
     spdlog::error("{}", error.what());
     return error.kind() == weir::ErrorKind::usage ? weir::exit_usage : weir::exit_failed;
   }

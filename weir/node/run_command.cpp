@@ -1,74 +1,238 @@
 #include "weir/node/run_command.hpp"
 
+#include <cerrno>
 #include <filesystem>
 
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include "weir/actors/embedded_job.hpp"
 #include "weir/actors/operator_chain.hpp"
-#include "weir/node/inbox.hpp"
+#include "weir/node/attended_run.hpp"
 #include "weir/node/loaded_job.hpp"
-#include "weir/node/run_folder.hpp"
-#include "weir/node/run_monitor.hpp"
+#include "weir/node/output_record.hpp"
+#include "weir/node/run_start.hpp"
 
 namespace weir {
 namespace {
 
-class RunCommand final : public Command {
+namespace fs = std::filesystem;
+using How = JobEnded::How;
+
+struct RunOptions {
+  JobOptions job;
+  RerunFlags rerun;
+  bool allow_dropped_state = false;
+  bool dry_run = false;
+  std::string savepoint;
+  std::string report;
+  std::string cluster;
+  bool detach = false;
+};
+
+/// It is too late to find out when the job is being stopped.
+void check_can_hold_savepoints(const std::string& folder) {
+  fs::path existing = fs::absolute(folder);
+  while (!local_storage().stat(existing)) existing = existing.parent_path();
+  if (::access((existing / ".").c_str(), W_OK) != 0) {
+    throw_usage("cannot write a savepoint to " + folder + ": " + std::generic_category().message(errno));
+  }
+}
+
+Plan plan_run(const RunOptions& options, const LoadedJob& job, Environment& environment, const RunFolder& folder) {
+  Settings settings = job.settings();
+  settings.allow_dropped_state = settings.allow_dropped_state || options.allow_dropped_state;
+  if (settings.spill_folder.empty()) settings.spill_folder = folder.path();
+  return job.plan(settings, environment, folder.late_records());
+}
+
+/// One `weir run`, from loading the job to the closing summary.
+class Run {
  public:
-  void declare(Parameters& parameters) override {
-    options_.declare(parameters);
-    parameters.text("--savepoint", "DIR", "Where Ctrl-C or SIGTERM puts the savepoint", savepoint_);
-    parameters.text("--report", "FILE", "Write the run's figures as JSON at exit", report_);
+  explicit Run(const RunOptions& options)
+      : options_(options),
+        job_(options.job),
+        folder_(*environment_, job_.settings().checkpoint_folder, {job_.path(), job_.arguments(), fs::current_path()}),
+        plan_(std::make_shared<const Plan>(plan_run(options, job_, *environment_, folder_))),
+        states_(declared_states(*plan_, *environment_)),
+        info_{.job = job_.name(),
+              .job_checksum = checksum(environment_->storage().read_all(job_.path())),
+              .input_checksum = input_checksum(*plan_, *environment_)} {}
+
+  void rehearse() {
+    const RunStart start = look();
+    std::string lines;
+    for (const StateOutcome& outcome : start.outcomes()) lines += describe(outcome) + "\n";
+    if (start.decision() == Rerun::begin && start.outcomes().empty()) {
+      for (const StateDescription& state : states_) {
+        lines += describe({StateOutcome::Kind::added, state.owner + ": " + state.name}) + "\n";
+      }
+    }
+    environment_->print(lines);
+    check(start);
+    const std::string announcement = start.announcement();
+    spdlog::info("dry run: {}", announcement.empty() ? "starting a new run" : announcement);
   }
 
-  int execute() override {
-    const std::unique_ptr<Environment> environment = make_system_environment();
-    const LoadedJob job(options_);
-    RunFolder folder(*environment, job.settings().checkpoint_folder,
-                     {job.path(), job.arguments(), std::filesystem::current_path()});
-    const auto plan = std::make_shared<const Plan>(job.plan(job.settings(), *environment, folder.late_records()));
-    declared_states(*plan, *environment);
-    folder.lock();
-    folder.forget_run();
-    if (savepoint_.empty()) {
-      savepoint_ = folder.savepoints() + "/" + savepoint_name(environment->now(), environment->random());
-    }
-    const std::string spill = plan->settings.spill_folder.empty() ? folder.path() : plan->settings.spill_folder;
+  int execute() {
+    folder_.lock();
+    const Instant began = environment_->steady_now();
+    RunStart start = look();
+    check(start);
+    if (!options_.report.empty()) report_ = Descriptor::open(options_.report, O_WRONLY | O_CREAT | O_TRUNC);
+    announce(start);
+    if (start.decision() == Rerun::begin) start.begin();
 
-    Inbox inbox;
-    RunMonitor monitor({.late_folder = folder.late_records(),
-                        .keeps_checkpoints = !report_.empty(),
-                        .shows_progress = ::isatty(STDERR_FILENO) != 0});
-    EmbeddedJob running({plan, folder.checkpoints(), {.job = job.name()}, [spill] { return make_lmdb_store(spill); }},
-                        *environment, [&](const JobEvent& event) { inbox.post(event); });
-    while (true) {
-      const auto news = inbox.next(std::chrono::milliseconds{500});
-      monitor.refresh();
-      if (const auto* signal = std::get_if<Interrupted>(&news)) {
-        running.request(signal->count == 1 ? JobRequest(RequestStop{savepoint_}) : RequestCancel{});
-      }
-      const auto* event = std::get_if<JobEvent>(&news);
-      if (event == nullptr) continue;
-      monitor.on_event(*event);
-      const auto* ended = std::get_if<JobEnded>(event);
-      if (ended == nullptr) continue;
-      if (!report_.empty()) environment->storage().create(report_)->append(to_json(monitor.report()));
-      if (!plan->has_lasting_output()) folder.forget_run();
-      folder.remove_if_unused();
-      const int status = ended->how <= JobEnded::How::stopped ? exit_done : exit_failed;
-      ended->error ? monitor.say(ended->error->what())
-                   : monitor.summarize(ended->how == JobEnded::How::finished ? "finished" : "stopped");
-      if (!ended->savepoint.empty()) monitor.say("the savepoint is in " + ended->savepoint);
-      exit_soon(status);
-      return status;
+    const Manifest& first = start.manifest();
+    OutputRecord outputs(*environment_, folder_, *plan_, first.run.id, start.note());
+    if (start.decision() == Rerun::nothing_to_do) {
+      write_report({.counters = first.counters});
+      outputs.close(true);
+      return exit_done;
     }
+    RunMonitor monitor({.late_folder = folder_.late_records(),
+                        .at_start = first.counters,
+                        .restore_preparation = environment_->steady_now() - began,
+                        .keeps_checkpoints = !options_.report.empty(),
+                        .shows_progress = ::isatty(STDERR_FILENO) != 0});
+    return attend(first.run.id, monitor, outputs);
   }
 
  private:
-  JobOptions options_;
-  std::string savepoint_;
-  std::string report_;
+  RunStart look() const { return {*environment_, folder_, {*plan_, states_, info_, options_.rerun}}; }
+
+  void check(const RunStart& start) const {
+    start.check();
+    if (start.decision() == Rerun::nothing_to_do) return;
+    const std::string& chosen = options_.savepoint.empty() ? plan_->settings.savepoint_folder : options_.savepoint;
+    if (!chosen.empty()) check_can_hold_savepoints(chosen);
+    if (!options_.savepoint.empty() && !environment_->storage().list(chosen).empty()) {
+      throw_usage("--savepoint needs a new or empty folder, and " + chosen + " is not empty");
+    }
+  }
+
+  static void announce(const RunStart& start) {
+    if (const std::string text = start.announcement(); !text.empty()) spdlog::info("{}", text);
+    for (const StateOutcome& outcome : start.outcomes()) {
+      if (outcome.kind == StateOutcome::Kind::dropped) spdlog::info("{}", describe(outcome));
+    }
+  }
+
+  int attend(const std::string& run_id, RunMonitor& monitor, OutputRecord& outputs) {
+    JobSpec spec{plan_, folder_.checkpoints(), info_};
+    spec.run.id = run_id;
+    spec.make_spill_store = [folder = plan_->settings.spill_folder] { return make_lmdb_store(folder); };
+    spec.list_outputs = [&outputs](const std::string& /*run*/) { return outputs.list(); };
+    AttendedRun run(std::move(spec), *environment_, monitor, [this] { return new_savepoint_folder(); });
+    const JobEnded outcome = run.wait([&] { attempt(monitor, [&] { outputs.update_if_cheap(); }); });
+
+    int status = tell(outcome, monitor);
+    if (!attempt(monitor, [&] { write_report(monitor.report()); })) status = exit_failed;
+    attempt(monitor, [&] { tidy_up(outcome, outputs); });
+    run.leave(status);
+    return status;
+  }
+
+  /// For work whose failure must not take the job's own outcome with it.
+  static bool attempt(RunMonitor& monitor, FunctionRef<void()> work) {
+    try {
+      work();
+      return true;
+    } catch (const Error& error) {
+      monitor.say(error.what());
+      return false;
+    }
+  }
+
+  std::string new_savepoint_folder() const {
+    if (!options_.savepoint.empty()) return options_.savepoint;
+    const std::string& configured = plan_->settings.savepoint_folder;
+    return fs::path(configured.empty() ? folder_.savepoints() : configured) /
+           savepoint_name(environment_->now(), environment_->random());
+  }
+
+  /// Returns the exit status.
+  int tell(const JobEnded& outcome, RunMonitor& monitor) const {
+    const bool is_lasting = plan_->has_lasting_output();
+    if (outcome.error) {
+      // Files that are left incomplete are a failure, whoever stopped reading.
+      if (is_closed_output(*outcome.error) && !is_lasting) return exit_done;
+      monitor.mention_saved_late_records();
+      monitor.say(outcome.error->what());
+      return outcome.error->kind() == ErrorKind::usage ? exit_usage : exit_failed;
+    }
+    if (outcome.how == How::cancelled) {
+      monitor.summarize("cancelled");
+      if (is_lasting) monitor.say("there is no savepoint; to go on from the last checkpoint, use --resume");
+      return exit_failed;
+    }
+    monitor.summarize(outcome.how == How::finished ? "finished" : "stopped");
+    if (outcome.how == How::stopped) {
+      monitor.say("the savepoint is in " + outcome.savepoint);
+      monitor.say("to go on, run the job again with --resume, or with --from " + shell_quoted(outcome.savepoint));
+    }
+    return exit_done;
+  }
+
+  void write_report(const RunReport& report) const {
+    if (!options_.report.empty()) write_all(report_.get(), to_json(report), options_.report);
+  }
+
+  void tidy_up(const JobEnded& outcome, OutputRecord& outputs) const {
+    if (outcome.how == How::stopped) {
+      folder_.prune_savepoints();
+    } else if (!plan_->has_lasting_output()) {
+      environment_->storage().remove_all(folder_.checkpoints());
+      folder_.remove_note();
+    }
+    outputs.close(outcome.how == How::finished);
+  }
+
+  const RunOptions& options_;
+  std::unique_ptr<Environment> environment_ = make_system_environment();
+  LoadedJob job_;
+  RunFolder folder_;
+  std::shared_ptr<const Plan> plan_;
+  std::vector<StateDescription> states_;
+  RunInfo info_;
+  Descriptor report_;
+};
+
+class RunCommand final : public Command {
+ public:
+  void declare(Parameters& parameters) override {
+    RerunFlags& rerun = options_.rerun;
+    options_.job.declare(parameters);
+    parameters.flag("--resume", "Go on with the unfinished run, even if the job or its input has changed",
+                    rerun.resume);
+    parameters.flag("--fresh", "Give up the earlier run and start over", rerun.fresh);
+    parameters.text("--from", "SAVEPOINT", "Start from this savepoint", rerun.from);
+    parameters.exclusive({"--resume", "--fresh", "--from"});
+    parameters.flag("--append", "Let a new run add to the files of an earlier one", rerun.append);
+    parameters.flag("--overwrite", "Let a new run remove the files of an earlier one", rerun.overwrite);
+    parameters.exclusive({"--append", "--overwrite"});
+    parameters.flag("--allow-dropped-state", "Restore even if some state no longer fits the job",
+                    options_.allow_dropped_state);
+    parameters.flag("--dry-run", "List the state that is kept, new and dropped, and change nothing", options_.dry_run);
+    parameters.text("--savepoint", "DIR", "A new or empty folder for the savepoint of Ctrl-C or SIGTERM",
+                    options_.savepoint);
+    parameters.text("--report", "FILE", "Write the run's figures as JSON at exit", options_.report);
+    parameters.text("--cluster", "URL", "Not supported yet", options_.cluster);
+    parameters.flag("--detach", "Not supported yet", options_.detach);
+  }
+
+  int execute() override {
+    if (!options_.cluster.empty() || options_.detach) {
+      throw_usage("--cluster and --detach are not supported yet; without them the job runs in this process");
+    }
+    Run run(options_);
+    if (!options_.dry_run) return run.execute();
+    run.rehearse();
+    return exit_done;
+  }
+
+ private:
+  RunOptions options_;
 };
 
 }  // namespace

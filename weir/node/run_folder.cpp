@@ -12,6 +12,7 @@
 
 #include "weir/core/text.hpp"
 #include "weir/node/run_text.hpp"
+#include "weir/state/checkpoint_folder.hpp"
 
 namespace weir {
 namespace {
@@ -44,17 +45,29 @@ RunFolder::RunFolder(Environment& environment, const std::string& parent, RunIde
   path_ = fs::absolute(parent) / (job + "-" + format_id(checksum(to_bytes(identity_))));
 }
 
+RunFolder::~RunFolder() {
+  if (lock_.get() < 0) return;
+  std::error_code error;  // An empty folder that stays does no harm.
+  for (fs::directory_iterator next(path_, error); !error && next != fs::directory_iterator(); next.increment(error)) {
+    if (next->path().filename() != lock_name && next->path().filename() != command_name) return;
+  }
+  if (error) return;
+  for (const char* name : {command_name, lock_name, ""}) fs::remove(fs::path(path_) / name, error);
+}
+
 void RunFolder::lock() {
   const std::string path = path_ + "/" + lock_name;
   // The last holder may remove the file between its opening and its locking.
   while (lock_.get() < 0 || is_unlinked(lock_)) {
     storage_.create_folders(path_);
-    lock_ = Descriptor::open(path, O_RDWR | O_CREAT);
-    if (::flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) continue;
-    if (errno != EWOULDBLOCK) throw_system("lock " + path, errno);
-    const std::string holder = storage_.read_all(path);
-    throw_permanent("this job is already running with the same arguments, in " +
-                    (holder.empty() ? "another process" : "process " + holder) + "; wait for it or stop it");
+    Descriptor file = Descriptor::open(path, O_RDWR | O_CREAT);
+    if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) throw_system("lock " + path, errno);
+      const std::string holder = storage_.read_all(path);
+      throw_permanent("this job is already running with the same arguments, in " +
+                      (holder.empty() ? "another process" : "process " + holder) + "; wait for it or stop it");
+    }
+    lock_ = std::move(file);
   }
   if (::ftruncate(lock_.get(), 0) != 0) throw_system("write " + path, errno);
   write_all(lock_.get(), std::to_string(::getpid()), path);
@@ -83,25 +96,17 @@ void RunFolder::write_note(const RunNote& note) const {
 }
 
 void RunFolder::prune_savepoints() const {
-  std::vector<FileInfo> found = storage_.list(savepoints());
-  std::erase_if(found, [](const FileInfo& entry) { return !entry.name.starts_with(savepoint_prefix); });
-  for (std::size_t index = 0; index + kept_savepoints < found.size(); ++index) {
-    storage_.remove_all(savepoints() + "/" + found[index].name);
+  std::size_t kept = 0;
+  const std::vector<FileInfo> entries = storage_.list(savepoints());
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    if (!entry->name.starts_with(savepoint_prefix)) continue;
+    const std::string path = savepoints() + "/" + entry->name;
+    const bool is_whole = storage_.stat(path + "/" + manifest_name).has_value();
+    if (!is_whole || ++kept > kept_savepoints) storage_.remove_all(path);
   }
 }
 
-void RunFolder::forget_run() const {
-  storage_.remove_all(checkpoints());
-  storage_.remove(path_ + "/" + note_name);
-}
-
-void RunFolder::remove_if_unused() const {
-  const auto is_scaffolding = [](const FileInfo& file) { return file.name == lock_name || file.name == command_name; };
-  if (!std::ranges::all_of(storage_.list(path_), is_scaffolding)) return;
-  storage_.remove(path_ + "/" + command_name);
-  storage_.remove(path_ + "/" + lock_name);
-  ::rmdir(path_.c_str());  // which fails if the next command is already there
-}
+void RunFolder::remove_note() const { storage_.remove(path_ + "/" + note_name); }
 
 std::string savepoint_name(Timestamp now, std::uint64_t random) {
   const std::tm utc = fmt::gmtime(std::chrono::system_clock::to_time_t(now));

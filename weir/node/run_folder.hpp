@@ -28,6 +28,8 @@ struct RunNote {
   std::string savepoint;        // the absolute path that --from gave
   std::uint64_t first_checkpoint = 0;
   std::vector<std::string> outputs;  // its committed files, as last seen
+
+  bool operator==(const RunNote&) const = default;
 };
 WEIR_RECORD(RunNote, is_replaced, begun_by_fresh, savepoint, first_checkpoint, outputs)
 
@@ -35,25 +37,26 @@ class RunFolder {
  public:
   /// Touches nothing.
   RunFolder(Environment& environment, const std::string& parent, RunIdentity identity);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  /// Removes a locked folder unless it holds a run, late records or savepoints.
+  ~RunFolder();
 
   const std::string& path() const { return path_; }
   std::string checkpoints() const { return path_ + "/checkpoints"; }
   std::string late_records() const { return path_ + "/late"; }
   std::string savepoints() const { return path_ + "/savepoints"; }
 
-  /// Creates the folder and holds it until the process ends. Throws if another process does.
+  /// Creates the folder and holds it. Throws if another process does.
   void lock();
 
   /// Throws if it is damaged.
   std::optional<RunNote> read_note() const;
   void write_note(const RunNote& note) const;
+  void remove_note() const;
 
   /// Removes the oldest of the folder's own savepoints, if there are too many.
   void prune_savepoints() const;
-  /// Removes the note and the checkpoints.
-  void forget_run() const;
-  /// Removes the folder unless it holds a run, late records or savepoints.
-  void remove_if_unused() const;
 
  private:
   Storage& storage_;

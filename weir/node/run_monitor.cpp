@@ -40,10 +40,12 @@ void RunMonitor::on_event(const JobEvent& event) {
     if (options_.keeps_checkpoints) report_.checkpoints.push_back(*done);
   } else if (const auto* restart = std::get_if<JobRestarting>(&event)) {
     say(describe_restart(*restart));
-  } else if (const auto* ended = std::get_if<JobEnded>(&event)) {
-    report_.counters = ended->counters;
-    erase_progress();
   }
+}
+
+void RunMonitor::on_end(const JobEnded& outcome) {
+  report_.counters = outcome.counters;
+  erase_progress();
 }
 
 void RunMonitor::refresh() {
@@ -63,6 +65,10 @@ void RunMonitor::say(const std::string& message) {
 
 void RunMonitor::summarize(const std::string& outcome) {
   say(outcome + ": " + describe_counters(report_.counters) + "; " + pace());
+  mention_saved_late_records();
+}
+
+void RunMonitor::mention_saved_late_records() {
   if (const std::uint64_t late = report_.counters.late_saved; late > 0) {
     say(format_count(late, "late record") + " saved in " + options_.late_folder);
   }

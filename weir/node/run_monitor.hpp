@@ -22,12 +22,14 @@ class RunMonitor {
   explicit RunMonitor(Options options);
 
   void on_event(const JobEvent& event);
+  void on_end(const JobEnded& outcome);
   /// Redraws the progress line if it is due.
   void refresh();
   /// Writes a message in place of the progress line.
   void say(const std::string& message);
   /// The closing summary, which begins with `outcome`.
   void summarize(const std::string& outcome);
+  void mention_saved_late_records();
 
   const RunReport& report() const { return report_; }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
+#include <system_error>
 
 #include <fmt/core.h>
 
@@ -27,7 +29,7 @@ std::string describe_counters(const Counters& counters) {
 std::string describe_pace(std::uint64_t records, std::chrono::nanoseconds took) {
   const double seconds = std::max(milliseconds(took), 1.0) / 1000;
   const auto rate = static_cast<std::uint64_t>(static_cast<double>(records) / seconds);
-  return fmt::format("{:.2f} s, {}/s", seconds, format_count(rate, "record"));
+  return fmt::format("{:.3f} s, {}/s", seconds, format_count(rate, "record"));
 }
 
 std::string describe_restart(const JobRestarting& restart) {
@@ -50,6 +52,10 @@ std::string to_json(const RunReport& report) {
       "\n",
       join(checkpoints), milliseconds(report.restore), report.counters.records_in, report.counters.records_out,
       late_records(report.counters));
+}
+
+bool is_closed_output(const Error& error) {
+  return std::string_view(error.what()).ends_with("standard output: " + std::generic_category().message(EPIPE));
 }
 
 std::string shell_quoted(const std::string& word) {

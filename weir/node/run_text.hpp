@@ -23,6 +23,9 @@ struct RunReport {
 
 std::string to_json(const RunReport& report);
 
+/// Whether the reader of standard output has gone away, as `head` does.
+bool is_closed_output(const Error& error);
+
 /// `word` as a shell reads it back.
 std::string shell_quoted(const std::string& word);
 

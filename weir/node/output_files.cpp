@@ -1,0 +1,103 @@
+#include "weir/node/output_files.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "weir/operators/sink_operator.hpp"
+
+namespace weir {
+namespace {
+
+void add_part_files(Storage& storage, const std::string& sink_folder, const std::string& folder,
+                    std::vector<PartFile>& files) {
+  for (const FileInfo& entry : storage.list(folder)) {
+    std::string path = std::filesystem::path(folder) / entry.name;
+    if (entry.kind == FileInfo::Kind::folder) {
+      if (entry.name.find('=') != std::string::npos) add_part_files(storage, sink_folder, path, files);
+    } else if (std::optional<PartName> name = parse_part_name(entry.name)) {
+      files.push_back({std::move(path), sink_folder, std::move(*name)});
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<PartName> parse_part_name(std::string_view name) {
+  constexpr std::string_view prefix = "part-";
+  constexpr std::size_t writer_digits = 12;
+  PartName part{.is_hidden = name.starts_with('.')};
+  name.remove_prefix(part.is_hidden ? 1 : 0);
+  if (!name.starts_with(prefix)) return std::nullopt;
+  name.remove_prefix(prefix.size());
+  if (name.find_first_not_of("0123456789abcdef") == writer_digits &&
+      name[writer_digits] == (part.is_hidden ? '~' : '-')) {
+    part.writer = name.substr(0, writer_digits);
+    if (!part.is_hidden) std::from_chars(name.data() + writer_digits + 1, name.data() + name.size(), part.checkpoint);
+  }
+  return part;
+}
+
+std::set<std::string> sink_folders(const Plan& plan) {
+  std::set<std::string> folders;
+  for (const Node& node : plan.nodes) {
+    if (node.sink && !node.saves_late) folders.insert(node.sink->traits().folder);
+  }
+  folders.erase("");
+  return folders;
+}
+
+std::vector<PartFile> list_part_files(Storage& storage, const Plan& plan) {
+  std::vector<PartFile> files;
+  for (const std::string& folder : sink_folders(plan)) add_part_files(storage, folder, folder, files);
+  return files;
+}
+
+std::vector<std::string> committed_by(std::span<const PartFile> files, const Writers& writers) {
+  std::vector<std::string> paths;
+  for (const PartFile& file : files) {
+    if (!file.name.is_hidden && writers.contains(file.name.writer)) paths.push_back(file.path);
+  }
+  return paths;
+}
+
+void remove_part_files(Storage& storage, std::span<const PartFile> files) {
+  std::set<std::string> sinks;
+  std::set<std::string, std::greater<>> partitions;  // each before its parent
+  for (const PartFile& file : files) {
+    storage.remove(file.path);
+    sinks.insert(file.sink_folder);
+    std::filesystem::path folder = std::filesystem::path(file.path).parent_path();
+    for (; folder.native().size() > file.sink_folder.size(); folder = folder.parent_path()) partitions.insert(folder);
+  }
+  for (const std::string& folder : partitions) {
+    storage.list(folder).empty() ? storage.remove(folder) : storage.sync_folder(folder);
+  }
+  for (const std::string& folder : sinks) storage.sync_folder(folder);
+}
+
+Writers writers_of(const Plan& plan, const std::string& run) {
+  Writers writers;
+  for (const Node& node : plan.nodes) {
+    if (node.sink) writers.insert(writer_id(run, node));
+  }
+  return writers;
+}
+
+Writers writers_up_to(const Manifest& manifest) {
+  Writers writers(manifest.run.earlier_writers.begin(), manifest.run.earlier_writers.end());
+  for (const TaskSnapshot& task : manifest.tasks) {
+    for (const StateDescription& state : task.states) {
+      if (state.scope == Scope::commits) writers.insert(writer_id(manifest.run.id, {.name = state.owner}));
+    }
+  }
+  return writers;
+}
+
+bool precedes(const PartName& file, const Manifest& savepoint, const Writers& writers) {
+  // A run from a savepoint goes on counting its checkpoints, so the numbers of the whole line of runs compare.
+  return writers.contains(file.writer) &&
+         (file.is_hidden ? savepoint.has_commits() : file.checkpoint <= savepoint.checkpoint);
+}
+
+}  // namespace weir

@@ -1,0 +1,86 @@
+#include "weir/node/rerun.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace weir {
+namespace {
+
+using Fate = StateOutcome::Kind;
+
+bool is_lost(const StateOutcome& outcome, bool allow_dropped) {
+  return outcome.kind == Fate::unsure || (outcome.kind == Fate::dropped && !allow_dropped);
+}
+
+}  // namespace
+
+Rerun decide_rerun(const RerunFlags& flags, const RerunFacts& facts) {
+  const bool has_from = !flags.from.empty();
+  const Rerun begin =
+      facts.would_add_to_files && !flags.append && !flags.overwrite ? Rerun::refuse_to_add : Rerun::begin;
+  if (facts.earlier == EarlierRun::none || (facts.only_prints && !flags.resume)) return begin;
+  if (has_from && !facts.begun_from_this_savepoint) return begin;
+
+  const bool rewinds = has_from && flags.overwrite;
+  if (facts.earlier == EarlierRun::damaged) return flags.fresh || rewinds ? begin : Rerun::refuse_damage;
+
+  // --fresh has done its work if it began this very run. Obeying it again, after a crash, would repeat output.
+  const bool can_redo = flags.overwrite && !facts.writes_outside;
+  const bool would_repeat = !can_redo && (facts.has_output_files || facts.writes_outside);
+  if (flags.fresh && !(facts.begun_by_fresh && would_repeat && !facts.has_obstacle)) return begin;
+
+  if (facts.earlier == EarlierRun::finished) return facts.has_obstacle || can_redo ? begin : Rerun::nothing_to_do;
+  if (!facts.has_obstacle || flags.resume) return Rerun::resume;
+  return !facts.has_progress || rewinds ? begin : Rerun::refuse_obstacle;
+}
+
+std::string find_input_obstacle(const SourceTraits& traits, std::span<const SplitState> stored,
+                                std::span<const Split> listed) {
+  if (stored.empty()) return "";
+  if (!traits.replayable) return "'" + traits.name + "' cannot be read again";
+  if (traits.fixed_splits) {
+    // Its listing depends on the parallelism, so only the versions can be compared.
+    const bool is_same = std::ranges::count(listed, stored.front().split.version, &Split::version) > 0;
+    return is_same ? "" : "'" + traits.name + "' has changed";
+  }
+  // A watched source lists only what has settled, and its files may be cleared away once they are read.
+  const bool is_watched = traits.discovery_interval > Duration::zero();
+  std::map<std::string, std::string> unseen;
+  for (const Split& split : listed) unseen.emplace(split.id, split.version);
+  for (const SplitState& state : stored) {
+    const auto found = unseen.extract(state.split.id);
+    if (!state.finished && state.position.empty()) continue;
+    if (!found && !(is_watched && state.finished)) return "the input " + state.split.id + " is gone";
+    if (found && found.mapped() != state.split.version) return "the input " + state.split.id + " has changed";
+  }
+  if (is_watched || unseen.empty() || !std::ranges::all_of(stored, &SplitState::finished)) return "";
+  return "the input " + unseen.begin()->first + " is new, and '" + traits.name + "' had already ended";
+}
+
+std::vector<StateOutcome> foresee_restore(const Manifest& manifest, std::span<const StateDescription> declared,
+                                          bool code_has_changed) {
+  // The same code builds another job from other arguments.
+  const bool has_other_states = std::ranges::any_of(compare_state(manifest, declared, false),
+                                                    [](const auto& outcome) { return outcome.kind != Fate::kept; });
+  return compare_state(manifest, declared, code_has_changed || has_other_states);
+}
+
+std::string find_state_obstacle(std::span<const StateOutcome> outcomes, bool allow_dropped) {
+  std::string lines;
+  for (const StateOutcome& outcome : outcomes) {
+    if (is_lost(outcome, allow_dropped)) lines += "\n  " + describe(outcome);
+  }
+  if (lines.empty()) return "";
+  const bool can_allow = std::ranges::count(outcomes, Fate::unsure, &StateOutcome::kind) == 0;
+  return "some of the stored state does not fit the job:" + lines +
+         (can_allow ? "\nUndo the edit, or go on without that state with --allow-dropped-state" : "");
+}
+
+std::string describe(const StateOutcome& outcome) {
+  constexpr std::array labels{"kept     ", "new      ", "dropped  ", "unsure   "};
+  return labels.at(static_cast<std::size_t>(outcome.kind)) + outcome.name +
+         (outcome.reason.empty() ? "" : " (" + outcome.reason + ")");
+}
+
+}  // namespace weir

@@ -1,0 +1,254 @@
+#include "weir/node/run_start.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <spdlog/spdlog.h>
+
+#include "weir/core/text.hpp"
+#include "weir/state/checkpoint_folder.hpp"
+
+namespace weir {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_sink(const Plan& plan, SinkTraits::Effect effect) {
+  return std::ranges::any_of(plan.nodes,
+                             [&](const Node& node) { return node.sink && node.sink->traits().effect == effect; });
+}
+
+bool is_done(const Manifest& manifest) { return manifest.run.finished && !manifest.has_commits(); }
+
+std::uint64_t checksum_of(const Checkpoint& savepoint) { return checksum(serialize(savepoint.manifest)); }
+
+std::string absolute_or_empty(const std::string& path) { return path.empty() ? path : fs::absolute(path).string(); }
+
+}  // namespace
+
+RunStart::RunStart(Environment& environment, const RunFolder& folder, Subject subject)
+    : environment_(environment),
+      storage_(environment.storage()),
+      folder_(folder),
+      subject_(std::move(subject)),
+      files_(list_part_files(storage_, subject_.plan)) {
+  if (!subject_.flags.from.empty()) find_savepoint();
+  try {
+    find_earlier_run();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::permanent) throw;
+    damage_ = error;
+  }
+  if (earlier_ && !damage_) obstacle_ = find_obstacle();
+  decision_ = decide_rerun(subject_.flags, facts());
+  choose_start();
+}
+
+void RunStart::find_savepoint() {
+  try {
+    savepoint_ = open_checkpoint(storage_, subject_.flags.from);
+  } catch (const Error& error) {
+    savepoint_error_ = error;
+  }
+}
+
+void RunStart::find_earlier_run() {
+  earlier_note_ = folder_.read_note();
+  if (earlier_note_ && earlier_note_->is_replaced) return;
+  // Without a note, the earlier run only printed.
+  if (!earlier_note_ && !subject_.plan.has_lasting_output() && !subject_.flags.resume) return;
+  earlier_ = CheckpointFolder(environment_, folder_.checkpoints()).load();
+  if (!earlier_ && earlier_note_) throw_damaged(folder_.checkpoints() + "/" + manifest_name, "it is missing");
+  if (earlier_) verify_segments(storage_, *earlier_);
+}
+
+std::string RunStart::find_obstacle() const {
+  const Manifest& earlier = earlier_->manifest;
+  if (earlier.run.job_checksum != subject_.run.job_checksum) return "the job's code has changed";
+  if (std::string missing = find_missing_output(); !missing.empty()) return "its output in " + missing + " is gone";
+  if (!earlier.run.finished) return find_changed_input(earlier);
+  // The last checkpoint has no splits.
+  for (const Node& node : subject_.plan.nodes) {
+    if (node.source && !node.source->traits().replayable) return "'" + node.name + "' may give other records";
+  }
+  return earlier.run.input_checksum == subject_.run.input_checksum ? "" : "its input has changed";
+}
+
+std::string RunStart::find_missing_output() const {
+  const Manifest& earlier = earlier_->manifest;
+  std::vector<std::string> recorded = earlier.run.outputs;
+  if (earlier_note_) recorded.insert(recorded.end(), earlier_note_->outputs.begin(), earlier_note_->outputs.end());
+  for (const std::string& path : recorded) {
+    if (!storage_.stat(path)) return path;
+  }
+  // A crash may have come before any file was recorded.
+  const Plan& plan = subject_.plan;
+  if (!files_.empty() || has_sink(plan, SinkTraits::Effect::outside)) return "";
+  const bool must_have_files = earlier.counters.records_out > 0 && !has_sink(plan, SinkTraits::Effect::none);
+  for (const std::string& folder : sink_folders(plan)) {
+    if (must_have_files || (is_done(earlier) && !storage_.stat(folder))) return folder;
+  }
+  return "";
+}
+
+std::string RunStart::find_changed_input(const Manifest& manifest) const {
+  for (const Node& node : subject_.plan.nodes) {
+    if (!node.source) continue;
+    std::string obstacle =
+        find_input_obstacle(node.source->traits(), stored_splits(manifest, node.state_owner), node.splits);
+    if (!obstacle.empty()) return obstacle;
+  }
+  return "";
+}
+
+RerunFacts RunStart::facts() const {
+  const RunNote note = earlier_note_.value_or(RunNote{});
+  const std::string& from = subject_.flags.from;
+  RerunFacts facts{
+      .only_prints = !subject_.plan.has_lasting_output() && !earlier_note_,
+      .writes_outside = has_sink(subject_.plan, SinkTraits::Effect::outside),
+      .would_add_to_files = std::ranges::any_of(files_in_the_way(), [](auto& file) { return !file.name.is_hidden; }),
+      .earlier = damage_ ? EarlierRun::damaged : EarlierRun::none,
+      .begun_by_fresh = note.begun_by_fresh,
+      .begun_from_this_savepoint = !from.empty() && note.savepoint == absolute_or_empty(from),
+      .has_obstacle = !obstacle_.empty()};
+  if (!earlier_) return facts;
+  const Manifest& earlier = earlier_->manifest;
+  if (!damage_) facts.earlier = is_done(earlier) ? EarlierRun::finished : EarlierRun::unfinished;
+  if (savepoint_) facts.begun_from_this_savepoint = earlier.run.from_savepoint == checksum_of(*savepoint_);
+  facts.has_progress = earlier.checkpoint > (from.empty() ? 0 : note.first_checkpoint);
+  facts.has_output_files = !committed_by(files_, writers_of(subject_.plan, earlier.run.id)).empty();
+  return facts;
+}
+
+void RunStart::choose_start() {
+  const bool is_new = decision_ == Rerun::begin || decision_ == Rerun::refuse_to_add;
+  if (decision_ == Rerun::refuse_damage) throw Error(*damage_);
+  if (is_new && savepoint_error_) throw Error(*savepoint_error_);
+  if (is_new && savepoint_) {
+    if (savepoint_->manifest.run.finished) {
+      throw_usage(subject_.flags.from + " is the end of a finished run, and holds no state to go on from");
+    }
+    verify_segments(storage_, *savepoint_);
+  }
+  if (const std::optional<Checkpoint>& source = is_new ? savepoint_ : earlier_) start_ = source->manifest;
+  if (start_.checkpoint > 0 && !is_done(start_)) {
+    outcomes_ = foresee_restore(start_, subject_.states, start_.run.job_checksum != subject_.run.job_checksum);
+  }
+  if (!is_new) note_ = earlier_note_.value_or(RunNote{});
+}
+
+std::vector<PartFile> RunStart::files_in_the_way() const {
+  const Writers before = savepoint_ ? writers_up_to(savepoint_->manifest) : Writers{};
+  std::vector<PartFile> files = files_;
+  std::erase_if(files, [&](const PartFile& file) {
+    return file.name.writer.empty() || (savepoint_ && precedes(file.name, savepoint_->manifest, before));
+  });
+  return files;
+}
+
+std::string RunStart::announcement() const {
+  const RerunFlags& flags = subject_.flags;
+  if (decision_ == Rerun::nothing_to_do) {
+    return "nothing to do: this job has finished on the same input, and its output is still there. To run it again, "
+           "add --fresh --overwrite";
+  }
+  if (decision_ == Rerun::resume) {
+    return "resuming the unfinished run " +
+           (start_.checkpoint == 0 ? "from its start"
+                                   : "from checkpoint " + std::to_string(start_.checkpoint) + ", after " +
+                                         format_count(start_.counters.records_in, "record")) +
+           (flags.fresh ? ". --fresh began this very run, and starting over would repeat its output" : "");
+  }
+  if (decision_ != Rerun::begin) return "";
+  if (savepoint_) {
+    const std::string change = find_changed_input(savepoint_->manifest);
+    return "starting from the savepoint " + flags.from + (change.empty() ? "" : "; note that " + change);
+  }
+  if (flags.resume) return "there is no unfinished run to resume, so a new one begins";
+  return obstacle_.empty() || flags.fresh ? "" : "starting a new run, since " + obstacle_;
+}
+
+void RunStart::check() const {
+  const bool has_from = !subject_.flags.from.empty();
+  if (decision_ == Rerun::refuse_obstacle) {
+    throw_usage("this job has an unfinished run, but " + obstacle_ + ". Go on from its checkpoint with --resume" +
+                (has_from ? " in place of --from, or go back to the savepoint with --overwrite"
+                          : ", or start over with --fresh"));
+  }
+  if (decision_ == Rerun::refuse_to_add) {
+    const std::vector<PartFile> files = files_in_the_way();
+    const PartFile& file = *std::ranges::find(files, false, [](const PartFile& part) { return part.name.is_hidden; });
+    throw_usage((obstacle_.empty() ? "" : "this is a new run, since " + obstacle_ + ". ") + file.sink_folder +
+                " already holds output " + (has_from ? "from beyond the savepoint" : "of an earlier run") +
+                ", such as " + file.path + ". Add to it with --append, or replace it with --overwrite");
+  }
+  const std::string unfit = find_state_obstacle(outcomes_, subject_.plan.settings.allow_dropped_state);
+  if (!unfit.empty()) throw_usage(unfit);
+  if (decision_ == Rerun::begin && subject_.flags.overwrite) check_input_survives();
+}
+
+void RunStart::check_input_survives() const {
+  Writers doomed;
+  for (const PartFile& file : files_in_the_way()) doomed.insert(file.name.writer);
+  for (const Node& node : subject_.plan.nodes) {
+    for (const Split& split : node.splits) {
+      const std::optional<PartName> name = parse_part_name(fs::path(split.id).filename().native());
+      if (!name || !doomed.contains(name->writer)) continue;
+      for (const std::string& folder : sink_folders(subject_.plan)) {
+        if (fs::relative(split.id, folder).native().starts_with("..")) continue;
+        throw_usage("--overwrite would remove " + split.id + ", which the job reads; write to another folder");
+      }
+    }
+  }
+}
+
+void RunStart::begin() {
+  const bool is_lasting = subject_.plan.has_lasting_output();
+  if (is_lasting || earlier_note_) folder_.write_note({.is_replaced = true});
+
+  std::vector<PartFile> unwanted = files_in_the_way();
+  if (!subject_.flags.overwrite) {
+    // Nobody will commit or discard what the replaced run has left hidden.
+    const Writers replaced = earlier_ ? writers_of(subject_.plan, earlier_->manifest.run.id) : Writers{};
+    std::erase_if(unwanted, [&](auto& file) { return !file.name.is_hidden || !replaced.contains(file.name.writer); });
+  }
+  remove_part_files(storage_, unwanted);
+  if (!storage_.list(folder_.late_records()).empty()) {
+    spdlog::info("the late records of an earlier run stay in {}", folder_.late_records());
+  }
+
+  start_.counters = {};
+  start_.run = subject_.run;
+  start_.run.id = format_id(environment_.random());
+  const std::string checkpoints = folder_.checkpoints();
+  std::error_code if_missing;
+  if (!savepoint_ || !fs::equivalent(savepoint_->folder, checkpoints, if_missing)) storage_.remove_all(checkpoints);
+  if (savepoint_) {
+    start_.run.from_savepoint = checksum_of(*savepoint_);
+    std::ranges::copy(writers_up_to(savepoint_->manifest), std::back_inserter(start_.run.earlier_writers));
+    copy_segments(storage_, *savepoint_, checkpoints);
+  }
+  if (is_lasting || savepoint_) {
+    const CheckpointFolder folder(environment_, checkpoints);
+    folder.publish(start_);
+    folder.forget_older();
+  }
+  note_ = {.begun_by_fresh = subject_.flags.fresh,
+           .savepoint = absolute_or_empty(subject_.flags.from),
+           .first_checkpoint = start_.checkpoint};
+  is_lasting ? folder_.write_note(note_) : folder_.remove_note();
+}
+
+std::uint64_t input_checksum(const Plan& plan, Environment& environment) {
+  std::uint64_t sum = 0;
+  for (const Node& node : plan.nodes) {
+    if (!node.source) continue;
+    const bool is_dealt = node.source->traits().fixed_splits;
+    sum = checksum(to_bytes(is_dealt ? node.source->list_splits({environment, plan.settings, 1, false}) : node.splits),
+                   sum);
+  }
+  return sum;
+}
+
+}  // namespace weir

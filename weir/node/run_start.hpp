@@ -1,0 +1,73 @@
+// Gathers the facts for the decisions in rerun.hpp, and prepares the checkpoint folder that the job then goes on from.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/node/output_files.hpp"
+#include "weir/node/rerun.hpp"
+#include "weir/node/run_folder.hpp"
+
+namespace weir {
+
+class RunStart {
+ public:
+  struct Subject {
+    const Plan& plan;
+    std::vector<StateDescription> states;
+    RunInfo run;  // the job's name and checksums
+    RerunFlags flags;
+  };
+
+  /// Looks and decides, and changes nothing. Throws if the checkpoint or savepoint that it needs is damaged.
+  RunStart(Environment& environment, const RunFolder& folder, Subject subject);
+
+  Rerun decision() const { return decision_; }
+  /// The decision, for people; empty for a plain first run.
+  std::string announcement() const;
+  /// What happens to each state, if there is a checkpoint to restore.
+  const std::vector<StateOutcome>& outcomes() const { return outcomes_; }
+  /// Throws, with the ways out, if the job must not start.
+  void check() const;
+  /// Carries out a decision to begin. A crash at any point leaves either the earlier run, or none, or the new one.
+  void begin();
+
+  /// What the job starts from.
+  const Manifest& manifest() const { return start_; }
+  const RunNote& note() const { return note_; }
+
+ private:
+  void find_savepoint();
+  void find_earlier_run();
+  std::string find_obstacle() const;
+  std::string find_missing_output() const;
+  std::string find_changed_input(const Manifest& manifest) const;
+  RerunFacts facts() const;
+  void choose_start();
+  std::vector<PartFile> files_in_the_way() const;
+  void check_input_survives() const;
+
+  Environment& environment_;
+  Storage& storage_;
+  const RunFolder& folder_;
+  Subject subject_;
+  std::vector<PartFile> files_;
+
+  std::optional<Checkpoint> savepoint_;
+  std::optional<Error> savepoint_error_;  // it matters only if a new run begins
+  std::optional<RunNote> earlier_note_;
+  std::optional<Checkpoint> earlier_;
+  std::optional<Error> damage_;
+  std::string obstacle_;
+
+  Rerun decision_ = Rerun::begin;
+  Manifest start_;
+  RunNote note_;
+  std::vector<StateOutcome> outcomes_;
+};
+
+/// Of all that the job's sources list. It does not depend on the parallelism.
+std::uint64_t input_checksum(const Plan& plan, Environment& environment);
+
+}  // namespace weir
