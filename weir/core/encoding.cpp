@@ -18,6 +18,9 @@ Float canonical(const void* object) {
   return std::isnan(value) ? std::numeric_limits<Float>::quiet_NaN() : value + Float{0};
 }
 
+/// Whether a container's elements can be copied in one piece.
+bool has_plain_array(const Type& type) { return type.container.elements != nullptr && type.element->plain; }
+
 template <bool Canonical>
 void encode_value(const Type& type, const void* object, ByteWriter& out) {
   if (Canonical && type.kind == Kind::float32) return out.write_fixed(canonical<float>(object));
@@ -26,6 +29,11 @@ void encode_value(const Type& type, const void* object, ByteWriter& out) {
     return type.size == 8 ? out.write(object, 8) : out.write(object, type.size);
   }
   if (type.kind == Kind::string) return out.write_sized(*static_cast<const std::string*>(object));
+  if (!Canonical && has_plain_array(type)) {
+    const ElementArray array = type.container.elements(object);
+    out.write_varint(array.size);
+    return out.write({static_cast<const char*>(array.data), array.size * type.element->size});
+  }
   if (is_container(type.kind)) {
     out.write_varint(type.container.size(object));
     type.container.for_each(object, [&](const void* item) { encode_value<Canonical>(*type.element, item, out); });
@@ -68,6 +76,13 @@ void decode(const Type& type, void* object, ByteReader& in) {
     std::memcpy(object, in.read(type.size).data(), type.size);
   } else if (type.kind == Kind::string) {
     *static_cast<std::string*>(object) = in.read_sized();
+  } else if (has_plain_array(type)) {
+    // A count that is capped cannot overflow, and is still more than there is to read.
+    const std::uint64_t stated = in.read_varint();
+    const std::size_t count =
+        type.kind == Kind::optional ? (stated != 0 ? 1 : 0) : std::min(stated, in.rest().size() + 1);
+    const std::string_view bytes = in.read(count * type.element->size);
+    bytes.copy(static_cast<char*>(type.container.resize(object, count)), bytes.size());
   } else if (is_container(type.kind)) {
     type.container.clear(object);
     for (std::uint64_t count = in.read_varint(); count > 0; --count) {

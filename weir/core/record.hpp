@@ -11,6 +11,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "weir/core/time.hpp"
 #include "weir/core/type.hpp"
@@ -150,7 +151,31 @@ struct Containers {
       }
     }
   }
-  static constexpr ContainerOps ops{size, for_each, clear, add};
+  static ElementArray elements(const void* container) {
+    const T& items = *static_cast<const T*>(container);
+    if constexpr (Optional<T>) {
+      return {items ? &*items : nullptr, size(container), 0};
+    } else {
+      return {items.data(), items.size(), items.capacity()};
+    }
+  }
+  static void* resize(void* container, std::size_t count) {
+    T& items = *static_cast<T*>(container);
+    if constexpr (Optional<T>) {
+      items.reset();
+      return count > 0 ? &items.emplace() : nullptr;
+    } else {
+      items.resize(count);
+      return items.data();
+    }
+  }
+  static constexpr ContainerOps ops = [] {
+    if constexpr (Optional<T> || (std::same_as<T, std::vector<Item>> && !std::same_as<Item, bool>)) {
+      return ContainerOps{size, for_each, clear, add, elements, resize};
+    } else {
+      return ContainerOps{size, for_each, clear, add};
+    }
+  }();
 };
 
 template <Scalar T>

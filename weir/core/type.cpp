@@ -81,7 +81,7 @@ std::string field_name_at(const Type& type, std::size_t offset) {
 }
 
 std::size_t heap_bytes(const Type& type, const void* object) {
-  // Allocators round up, vectors keep spare room, and sets and maps link their nodes.
+  // Allocators round up, and sets and maps link their nodes.
   const auto allocated = [](std::size_t bytes) { return bytes + bytes / 8 + 8; };
   constexpr std::size_t node_links = 32;
   std::size_t bytes = 0;
@@ -92,9 +92,10 @@ std::size_t heap_bytes(const Type& type, const void* object) {
   }
   if (is_container(type.kind)) {
     const Type& element = *type.element;
-    const std::size_t count = type.container.size(object);
-    if (type.kind != Kind::optional && count > 0) {
-      bytes = allocated(count * (type.kind == Kind::map ? element.size + node_links : element.size * 3 / 2));
+    if (type.container.elements == nullptr) {
+      bytes = type.container.size(object) * allocated(element.size + node_links);
+    } else if (const std::size_t capacity = type.container.elements(object).capacity; capacity > 0) {
+      bytes = allocated(capacity * element.size);
     }
     if (!element.plain) type.container.for_each(object, [&](const void* item) { bytes += heap_bytes(element, item); });
   }

@@ -64,12 +64,23 @@ struct ArrayOps {
   void (*move)(void* to, void* from, const std::uint32_t* indexes, std::size_t count);
 };
 
+/// Elements that lie side by side in memory.
+struct ElementArray {
+  const void* data;
+  std::size_t size;
+  std::size_t capacity;
+};
+
 struct ContainerOps {
   std::size_t (*size)(const void* container);
   void (*for_each)(const void* container, FunctionRef<void(const void*)> visit);
   void (*clear)(void* container);
   /// Adds an element that is default-constructed and then filled in.
   void (*add)(void* container, FunctionRef<void(void*)> fill);
+  /// These two are null unless the elements lie side by side, as in a vector or an optional.
+  ElementArray (*elements)(const void* container) = nullptr;
+  /// Leaves `count` elements, for the caller to overwrite, and returns the first.
+  void* (*resize)(void* container, std::size_t count) = nullptr;
 };
 
 struct Type {
