@@ -24,7 +24,7 @@ LoggedChange parse_change(ByteReader& in) {
   const std::uint64_t head = in.read_varint();
   LoggedChange change{.key = in.read(head >> 2U)};
   if ((head & sub_flag) != 0) change.sub = static_cast<std::int64_t>(in.read_varint());
-  if ((head & erased_flag) == 0) change.value = in.read(in.read_fixed<std::uint32_t>());
+  if ((head & erased_flag) == 0) change.value = in.read_sized();
   return change;
 }
 
@@ -33,46 +33,68 @@ LoggedChange parse_change(ByteReader& in) {
 ChangeLog::ChangeLog(Storage& storage, IoQueue& io, std::string folder, std::string file_prefix)
     : storage_(storage), io_(io), folder_(std::move(folder)), file_prefix_(std::move(file_prefix)) {}
 
-inline void ChangeLog::begin_entry(std::uint64_t table, const Address& address, bool erased) {
-  if (block_table_ != table || buffer_.size() >= block_bytes) [[unlikely]] {
-    end_block();
-    if (buffer_.size() >= block_bytes) write_buffer();
-    if (!small_tail_.empty()) {
-      carried_ = std::exchange(small_tail_, {});
-      buffer_.write(carried_);
-      current_ = {.entries = segments_.back().entries, .checksum = segments_.back().checksum};
-      segments_.pop_back();
-    }
-    block_table_ = table;
-    block_start_ = buffer_.size();
-    buffer_.extend(sizeof(BlockHeader));
+void ChangeLog::begin_block(std::uint64_t table) {
+  end_block();
+  if (buffer_.size() >= block_bytes) write_buffer();
+  if (!small_tail_.empty()) {
+    carried_bytes_ = small_tail_.size();
+    buffer_.write(std::exchange(small_tail_, {}));
+    current_ = {.entries = segments_.back().entries, .checksum = segments_.back().checksum};
+    segments_.pop_back();
   }
+  block_table_ = table;
+  block_start_ = buffer_.size();
+  buffer_.extend(sizeof(BlockHeader));
+}
+
+[[gnu::always_inline]] inline void ChangeLog::begin_entry(std::uint64_t table, const Address& address, bool erased) {
+  if (block_table_ != table || buffer_.size() >= block_bytes) [[unlikely]]
+    begin_block(table);
   const std::string_view key = address.key.bytes();
-  buffer_.write_varint(key.size() << 2U | (address.sub != 0 ? sub_flag : 0) | (erased ? erased_flag : 0));
+  const std::uint64_t head = key.size() << 2U | (address.sub != 0 ? sub_flag : 0) | (erased ? erased_flag : 0);
   if (address.key.is_long()) {
+    buffer_.write_varint(head);
     buffer_.write(key);
   } else {
-    buffer_.write_fixed(address.key);  // a copy of fixed size is faster
-    buffer_.truncate(buffer_.size() - sizeof(Key) + key.size());
+    // The head takes one byte, and a copy of fixed size is faster.
+    const std::size_t start = buffer_.size();
+    char* const out = buffer_.extend(1 + sizeof(Key));
+    out[0] = static_cast<char>(head);
+    std::memcpy(out + 1, &address.key, sizeof(Key));
+    buffer_.truncate(start + 1 + key.size());
   }
   if (address.sub != 0) buffer_.write_varint(static_cast<std::uint64_t>(address.sub));
   ++current_.entries;
 }
 
-void ChangeLog::put(std::uint64_t table, const Address& address, const Type& type, const void* value) {
-  begin_entry(table, address, false);
-  buffer_.extend(sizeof(std::uint32_t));
-  const std::size_t start = buffer_.size();
-  encode(type, value, buffer_);
-  if (buffer_.size() - start > UINT32_MAX) throw_permanent("one state value is over 4 GiB; use list or map state");
-  const auto size = static_cast<std::uint32_t>(buffer_.size() - start);
-  std::memcpy(buffer_.data() + start - sizeof size, &size, sizeof size);
+/// Fills in the size of the value that begins at `start`, for which one byte was left.
+inline void ChangeLog::end_value(std::size_t start) {
+  const std::size_t size = buffer_.size() - start;
+  if (size < 0x80) {
+    buffer_.data()[start - 1] = static_cast<char>(size);
+    return;
+  }
+  ByteWriter varint;
+  varint.write_varint(size);
+  buffer_.extend(varint.size() - 1);
+  char* const place = buffer_.data() + start - 1;
+  std::memmove(place + varint.size(), place + 1, size);
+  varint.view().copy(place, varint.size());
+}
+
+void ChangeLog::put(std::uint64_t table, const KeyIndex& index, const Column& values, std::span<const Slot> slots) {
+  for (const Slot slot : slots) {
+    begin_entry(table, index[slot], false);
+    buffer_.extend(1);
+    const std::size_t start = buffer_.size();
+    encode(values.type(), values.at(slot), buffer_);
+    end_value(start);
+  }
 }
 
 void ChangeLog::put_encoded(std::uint64_t table, const Address& address, std::string_view value) {
   begin_entry(table, address, false);
-  buffer_.write_fixed(static_cast<std::uint32_t>(value.size()));
-  buffer_.write(value);
+  buffer_.write_sized(value);
 }
 
 void ChangeLog::erase(std::uint64_t table, const Address& address) { begin_entry(table, address, true); }
@@ -110,7 +132,7 @@ const std::vector<SegmentInfo>& ChangeLog::seal() {
   write_buffer();
   io_.post([file = std::exchange(file_, nullptr)] { (*file)->sync(); });
   segments_.push_back(std::exchange(current_, {}));
-  carried_.clear();
+  carried_bytes_ = 0;
   return segments_;
 }
 
@@ -123,13 +145,13 @@ void ChangeLog::drop_old() {
   segments_.erase(segments_.begin(), segments_.begin() + static_cast<std::ptrdiff_t>(std::exchange(old_segments_, 0)));
 }
 
-std::uint64_t ChangeLog::sealed_bytes() const {
-  return std::accumulate(segments_.begin(), segments_.end(), std::uint64_t{0},
+std::uint64_t ChangeLog::bytes() const {
+  return std::accumulate(segments_.begin(), segments_.end(), current_.bytes + buffer_.size(),
                          [](std::uint64_t sum, const SegmentInfo& segment) { return sum + segment.bytes; });
 }
 
-std::uint64_t ChangeLog::sealed_entries() const {
-  return std::accumulate(segments_.begin(), segments_.end(), std::uint64_t{0},
+std::uint64_t ChangeLog::entries() const {
+  return std::accumulate(segments_.begin(), segments_.end(), current_.entries,
                          [](std::uint64_t sum, const SegmentInfo& segment) { return sum + segment.entries; });
 }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weir/core/column.hpp"
 #include "weir/core/function_ref.hpp"
 #include "weir/core/io_queue.hpp"
 #include "weir/state/key_index.hpp"
@@ -23,7 +24,7 @@ class ChangeLog {
   /// Segments are named `file_prefix` and a number.
   ChangeLog(Storage& storage, IoQueue& io, std::string folder, std::string file_prefix);
 
-  void put(std::uint64_t table, const Address& address, const Type& type, const void* value);
+  void put(std::uint64_t table, const KeyIndex& index, const Column& values, std::span<const Slot> slots);
   void put_encoded(std::uint64_t table, const Address& address, std::string_view value);
   void erase(std::uint64_t table, const Address& address);
 
@@ -36,13 +37,16 @@ class ChangeLog {
   void mark_old();
   void drop_old();
 
-  std::uint64_t sealed_bytes() const;
-  std::uint64_t sealed_entries() const;
+  std::uint64_t bytes() const;
+  std::uint64_t entries() const;
+  std::size_t files() const { return segments_.size(); }
   /// Logged since the last seal().
-  std::uint64_t new_bytes() const { return current_.bytes + buffer_.size() - carried_.size(); }
+  std::uint64_t new_bytes() const { return current_.bytes + buffer_.size() - carried_bytes_; }
 
  private:
   void begin_entry(std::uint64_t table, const Address& address, bool erased);
+  void begin_block(std::uint64_t table);
+  void end_value(std::size_t start);
   void end_block();
   void write_buffer();
 
@@ -59,8 +63,8 @@ class ChangeLog {
   ByteWriter buffer_;
   std::optional<std::uint64_t> block_table_;
   std::size_t block_start_ = 0;
-  std::string small_tail_;  // the bytes of the last segment, if it is small
-  std::string carried_;     // those bytes, once they have gone into the current segment
+  std::string small_tail_;         // the bytes of the last segment, if it is small
+  std::size_t carried_bytes_ = 0;  // how many of those have gone into the current segment
 };
 
 struct LoggedChange {

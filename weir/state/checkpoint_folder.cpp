@@ -14,8 +14,20 @@ namespace {
 
 constexpr std::string_view retained_prefix = "_metadata-";
 
+bool is_retained(const FileInfo& file) { return file.name.starts_with(retained_prefix); }
+
 Manifest read_manifest(Storage& storage, const std::string& path) {
   return parse_manifest(storage.read_all(path), path);
+}
+
+/// A damaged older checkpoint is of no use, and no reason to stop a job that has a newer one.
+std::optional<Manifest> read_if_whole(Storage& storage, const std::string& path) {
+  const std::string bytes = storage.read_all(path);
+  try {
+    return parse_manifest(bytes, path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 void add_segments(const Manifest& manifest, std::set<std::string>& files) {
@@ -32,7 +44,10 @@ CheckpointFolder::CheckpointFolder(Environment& environment, std::string path, s
 std::optional<Checkpoint> CheckpointFolder::load() const {
   Storage& storage = environment_.storage();
   const std::string latest = path_ + "/" + manifest_name;
-  if (!storage.stat(latest)) return std::nullopt;
+  if (!storage.stat(latest)) {
+    if (std::ranges::any_of(storage.list(path_), is_retained)) throw_damaged(latest, "it is missing");
+    return std::nullopt;
+  }
   // A process may have died between the rename and its sync. Output is about to be committed on the strength of it.
   storage.sync_folder(path_);
   return Checkpoint{path_, read_manifest(storage, latest)};
@@ -62,11 +77,15 @@ void CheckpointFolder::clean_up(const Manifest& latest, const Manifest& previous
   add_segments(previous, superseded);
   std::uint32_t kept = 0;
   for (auto file = files.rbegin(); file != files.rend(); ++file) {
-    if (!file->name.starts_with(retained_prefix)) continue;
+    if (!is_retained(*file)) continue;
     const std::string path = path_ + "/" + file->name;
-    const bool stays = retained_ > 1 && ++kept <= retained_;
-    add_segments(read_manifest(storage, path), stays ? needed : superseded);
-    if (!stays) storage.remove(path);
+    const std::optional<Manifest> manifest = read_if_whole(storage, path);
+    // One with a higher number was left behind when the run went back to an earlier checkpoint.
+    const bool stays = manifest && manifest->checkpoint <= latest.checkpoint && retained_ > 1 && ++kept <= retained_;
+    if (manifest) add_segments(*manifest, stays ? needed : superseded);
+    if (stays) continue;
+    storage.remove(path);
+    storage.sync_folder(path_);  // A power cut must not bring it back without its segments.
   }
   for (const FileInfo& file : files) {
     if (!file.name.starts_with(segment_prefix) || needed.contains(file.name)) continue;
@@ -79,7 +98,7 @@ void CheckpointFolder::clean_up(const Manifest& latest, const Manifest& previous
 void CheckpointFolder::forget_older() const {
   Storage& storage = environment_.storage();
   for (const FileInfo& file : storage.list(path_)) {
-    if (file.name.starts_with(retained_prefix)) storage.remove(path_ + "/" + file.name);
+    if (is_retained(file)) storage.remove(path_ + "/" + file.name);
   }
 }
 
@@ -109,10 +128,12 @@ void copy_segments(Storage& storage, const Checkpoint& from, const std::string& 
   for (const std::string& file : files) {
     const std::string original = from.folder + "/" + file;
     if (!storage.stat(original)) throw_damaged(original, "it is missing");
-    // Segment names are unique, so a file of this name is the same segment, or an unfinished copy of it.
+    // Segment names are unique, and a copy gets its name only once it is whole and durable.
     const std::string copy = folder + "/" + file;
-    const std::optional<FileInfo> there = storage.stat(copy);
-    if (!there || there->size != storage.stat(original)->size) storage.clone(original, copy);
+    if (storage.stat(copy)) continue;
+    const std::string draft = copy + ".draft";
+    storage.clone(original, draft);
+    storage.rename(draft, copy);
   }
 }
 

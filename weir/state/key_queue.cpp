@@ -25,7 +25,7 @@ void KeyQueue::push_entry(const Entry& entry) {
 
 void KeyQueue::push(Timestamp time, const Key& key) {
   push_entry({time, arena_.keep(key)});
-  if (heap_.size() * sizeof(Entry) + arena_.memory_bytes() > shrink_at_) shrink();
+  if (memory_bytes() > shrink_at_) shrink();
 }
 
 KeyQueue::Entry KeyQueue::pop() {
@@ -36,6 +36,8 @@ KeyQueue::Entry KeyQueue::pop() {
     if (entry.page == 0) {
       if (popped_.memory_bytes() > 4096) popped_.clear();
       entry.key = popped_.keep(entry.key);
+      // The keys of the pages that were loaded stay in the arena until it is rebuilt.
+      if (memory_bytes() > shrink_at_) shrink();
       return entry;
     }
     const Slot slot = pages_.find({}, entry.page);
@@ -49,7 +51,7 @@ void KeyQueue::shrink() {
   const KeyArena old_arena = std::exchange(arena_, {});
   std::ranges::sort(entries, {}, &Entry::time);
   for (std::size_t next = 0; next < entries.size();) {
-    const bool stays = heap_.size() * sizeof(Entry) + arena_.memory_bytes() < memory_limit_ / 2;
+    const bool stays = memory_bytes() < memory_limit_ / 2;
     if (stays || entries.size() - next < page_entries) {
       push_entry({entries[next].time, arena_.keep(entries[next].key), entries[next].page});
       ++next;
@@ -61,7 +63,7 @@ void KeyQueue::shrink() {
       page.emplace_back(entries[next].time, entries[next].key.bytes(), entries[next].page);
     }
   }
-  shrink_at_ = std::max(memory_limit_, (heap_.size() * sizeof(Entry) + arena_.memory_bytes()) * 3 / 2);
+  shrink_at_ = std::max(memory_limit_, memory_bytes() * 3 / 2);
 }
 
 }  // namespace weir

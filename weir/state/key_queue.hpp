@@ -27,6 +27,7 @@ class KeyQueue {
   Entry pop();
 
  private:
+  std::size_t memory_bytes() const { return heap_.size() * sizeof(Entry) + arena_.memory_bytes(); }
   void push_entry(const Entry& entry);
   void shrink();
 

@@ -105,7 +105,8 @@ class LmdbStore final : public SpillStore {
     if (status == 0) return;
     // LMDB reports a write that a full disk cut short as EIO.
     const bool may_be_full = status == EIO || status == ENOSPC || status == EFBIG;
-    throw_permanent("cannot spill state to " + folder_ + ": " + mdb_strerror(status) + (may_be_full ? "; if that disk is full, free it or set io.tmp.dirs" : ""));
+    throw_permanent("cannot spill state to " + folder_ + ": " + mdb_strerror(status) +
+                    (may_be_full ? "; if that disk is full, free it or set io.tmp.dirs" : ""));
   }
 
   std::string folder_;

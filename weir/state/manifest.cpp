@@ -7,6 +7,15 @@ namespace {
 
 constexpr std::string_view magic = "WEIRCKPT";
 
+/// What a checksum cannot vouch for: that indexes are in range and that segments lie in the manifest's own folder.
+bool is_consistent(const TaskSnapshot& task) {
+  const auto has_state = [&](const auto& part) { return part.state < task.states.size(); };
+  return task.subtask < task.parallelism && std::ranges::all_of(task.tables, has_state) &&
+         std::ranges::all_of(task.lists, has_state) &&
+         std::ranges::all_of(task.segments,
+                             [](const SegmentInfo& segment) { return segment.file.find('/') == std::string::npos; });
+}
+
 }  // namespace
 
 Counters& Counters::operator+=(const Counters& other) {
@@ -27,7 +36,8 @@ void Manifest::forget_commits() {
 
 bool Manifest::has_commits() const {
   return std::ranges::any_of(tasks, [](const TaskSnapshot& task) {
-    return std::ranges::any_of(task.lists, [&](const ListInfo& list) { return task.states[list.state].scope == Scope::commits; });
+    return std::ranges::any_of(task.lists,
+                               [&](const ListInfo& list) { return task.states[list.state].scope == Scope::commits; });
   });
 }
 
@@ -53,7 +63,9 @@ Manifest parse_manifest(std::string_view bytes, const std::string& path) {
     throw_permanent(path + " has format version " + std::to_string(version) + " and this Weir reads version " +
                     std::to_string(checkpoint_format_version) + "; use a newer Weir");
   }
-  return from_bytes<Manifest>(body.rest());
+  auto manifest = from_bytes<Manifest>(body.rest());
+  if (!std::ranges::all_of(manifest.tasks, is_consistent)) throw_damaged(path, "it names parts that it cannot have");
+  return manifest;
 }
 
 void throw_damaged(const std::string& path, const std::string& how) {

@@ -17,7 +17,7 @@ inline constexpr std::uint32_t checkpoint_format_version = 1;
 /// Which subtasks get a piece of state when the job is restored, perhaps at another parallelism.
 enum class Scope : std::uint8_t {
   keyed,        // each entry goes to the owner of its key
-  broadcast,    // all subtasks hold the same, and get that of the old first one
+  broadcast,    // all subtasks hold the same, and each gets that of one old subtask
   overlapping,  // a subtask gets all of each old one that shared key groups with it
   split,        // items are dealt round-robin, or stay where they were if the parallelism is the same
   all,          // every subtask gets the items of all
@@ -92,12 +92,12 @@ WEIR_RECORD(Counters, records_in, records_out, late_saved, late_handled, bad, fa
 /// A run lasts from a job's first start to its end, through any crashes and restarts.
 struct RunInfo {
   std::string id;
-  std::string job;  // its name
-  std::uint64_t job_checksum = 0;  // of its code
+  std::string job;                   // its name
+  std::uint64_t job_checksum = 0;    // of its code
   std::uint64_t input_checksum = 0;  // of the splits that its sources listed at the latest start
   std::uint64_t from_savepoint = 0;  // the checksum of the manifest that the run started from, if any
   bool finished = false;
-  std::vector<std::string> outputs;  // once finished and committed: files that it wrote
+  std::vector<std::string> outputs;          // once finished and committed: files that it wrote
   std::vector<std::string> earlier_writers;  // the sinks of the runs that it goes on from, through savepoints
 };
 WEIR_RECORD(RunInfo, id, job, job_checksum, input_checksum, from_savepoint, finished, outputs, earlier_writers)

@@ -113,7 +113,10 @@ void render(Shape shape, ByteReader& in, std::string& out) {
     out += named ? '{' : '[';
     shape.for_each_child([&](Shape child, std::uint32_t index) {
       if (index > 0) out += ',';
-      if (named) out += '"' + child->name + "\":";
+      if (named) {
+        append_json_string(out, child->name);
+        out += ':';
+      }
       render(child, in, out);
     });
     out += named ? '}' : ']';

@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace weir {
+namespace {
+
+constexpr std::size_t least_sweep_step = std::size_t{128} << 10U;
+// Each step of a sweep leaves a file, so this bounds their number however large the state is.
+constexpr std::size_t most_sweep_steps = 512;
+
+}  // namespace
 
 StateStore::StateStore(Setup setup, Storage& storage, IoQueue& io)
     : setup_(std::move(setup)), storage_(storage), log_(storage, io, setup_.folder, setup_.file_prefix) {}
@@ -72,28 +79,36 @@ void StateStore::make_room() {
   }
 }
 
+std::uint64_t StateStore::logged_entries() const {
+  std::uint64_t entries = 0;
+  for_each_table(true, [&](Table& table) { entries += table.logged_entries(); });
+  return entries;
+}
+
+void StateStore::begin_sweep_if_due() {
+  constexpr std::uint64_t few_entries = 64;
+  const std::uint64_t live_entries = logged_entries();
+  if (log_.entries() == live_entries) compact_log_bytes_ = log_.bytes();
+  sweeping_ = log_.entries() > 2 * live_entries + (live_entries > 0 ? few_entries : 0) ||
+              log_.bytes() > 2 * compact_log_bytes_ + least_sweep_step || log_.files() > 2 * most_sweep_steps;
+  if (!sweeping_) return;
+  log_.mark_old();
+  for_each_table(true, [](Table& table) { table.begin_sweep(); });
+}
+
 // The log is compacted by a sweep, which logs the live entries again a little at each checkpoint: as much as changed
 // anyway. So a checkpoint's cost follows the changes, and the log stays within a few times the size of the state.
 void StateStore::log_and_sweep() {
-  constexpr std::uint64_t least_step_bytes = std::uint64_t{128} << 10U;
-  constexpr std::uint64_t few_entries = 64;
-  std::uint64_t live_entries = 0;
-  for_each_table(true, [&](Table& table) { live_entries += table.entries(); });
-  if (!sweeping_ && (log_.sealed_entries() > 2 * live_entries + (live_entries > 0 ? few_entries : 0) ||
-                     log_.sealed_bytes() > 2 * bytes_after_sweep_ + least_step_bytes)) {
-    sweeping_ = true;
-    log_.mark_old();
-    for_each_table(true, [](Table& table) { table.begin_sweep(); });
-  }
+  if (!sweeping_) begin_sweep_if_due();
   for_each_table(true, [](Table& table) { table.log_changes(); });
   if (!sweeping_) return;
-  const std::uint64_t byte_limit =
-      2 * log_.new_bytes() + std::min<std::uint64_t>(least_step_bytes, setup_.memory_budget / 8);
+  const std::uint64_t byte_limit = 2 * log_.new_bytes() + std::max(std::min(least_sweep_step, setup_.memory_budget / 8),
+                                                                   log_.bytes() / most_sweep_steps);
   sweeping_ = false;
   for_each_table(true, [&](Table& table) { sweeping_ = !table.sweep(byte_limit) || sweeping_; });
   if (sweeping_) return;
   log_.drop_old();
-  bytes_after_sweep_ = log_.sealed_bytes() + log_.new_bytes();
+  compact_log_bytes_ = log_.bytes();
 }
 
 TaskSnapshot StateStore::describe_state(bool commits_only) const {
@@ -104,7 +119,7 @@ TaskSnapshot StateStore::describe_state(bool commits_only) const {
     snapshot.states.push_back(state.description);
     if (state.family) {
       for (const auto& [space, table] : state.family->tables()) {
-        snapshot.tables.push_back({table->id(), index, space, table->entries()});
+        snapshot.tables.push_back({table->id(), index, space, table->logged_entries()});
       }
     } else if (!state.list.empty()) {
       ListInfo& list = snapshot.lists.emplace_back(ListInfo{.state = index});

@@ -59,6 +59,8 @@ class StateStore {
   State& declare(StateDescription description, bool checkpointed);
   void for_each_table(bool checkpointed_only, FunctionRef<void(Table&)> visit) const;
   TaskSnapshot describe_state(bool commits_only) const;
+  std::uint64_t logged_entries() const;
+  void begin_sweep_if_due();
   void log_and_sweep();
 
   void restore_lists(const Manifest& manifest, State& state) const;
@@ -74,7 +76,7 @@ class StateStore {
   std::uint64_t restored_checkpoint_ = 0;
 
   bool sweeping_ = false;
-  std::uint64_t bytes_after_sweep_ = 0;
+  std::uint64_t compact_log_bytes_ = 0;  // the log's size when it last held little but live entries
   std::size_t turns_until_check_ = 0;
 };
 

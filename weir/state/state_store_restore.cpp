@@ -38,10 +38,12 @@ void StateStore::restore(const Checkpoint& checkpoint) {
   });
   if (same != checkpoint.manifest.tasks.end() && checkpoint.folder == setup_.folder) {
     next_table_ = std::max(next_table_, same->next_table);
-    for_each_table(false, [this](Table& table) { table.renumber(next_table_++); });
+    for_each_table(false, [this](Table& table) { table.continue_from(next_table_++, 0); });
     log_.continue_from(same->segments);
-    bytes_after_sweep_ = log_.sealed_bytes();
-    return restore_tables(checkpoint.folder, *same, true);
+    restore_tables(checkpoint.folder, *same, true);
+    // Only the live share counts, or the log could double with each restart.
+    compact_log_bytes_ = log_.bytes() / std::max<std::uint64_t>(log_.entries(), 1) * logged_entries();
+    return;
   }
   for (const TaskSnapshot& old : checkpoint.manifest.tasks) restore_tables(checkpoint.folder, old, false);
 }
@@ -77,7 +79,7 @@ void StateStore::restore_tables(const std::string& folder, const TaskSnapshot& o
     });
     if (state == states_.end() || !takes_from(old, stored.scope)) continue;
     Table& table = state->family->at(info.space);
-    if (continues_log) table.renumber(info.id);
+    if (continues_log) table.continue_from(info.id, info.entries);
     targets.emplace(info.id, Target{&table, &stored, stored.value == state->description.value});
   }
   if (targets.empty()) return;

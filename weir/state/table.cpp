@@ -26,10 +26,10 @@ void Table::admit_new_slots(bool load) {
 }
 
 Slot Table::find(const Key& key, std::int64_t sub) {
-  ++uses_since_estimate_;
   // A key that is not spilled either keeps a dead slot, so that it is not looked for again.
   const Slot slot = spilled_ ? index_.insert(key, sub) : index_.find(key, sub);
   if (spilled_) admit_new_slots(true);
+  heap_.note_uses(1, slot);
   return slot != no_slot && (flags_[slot] & live) != 0 ? slot : no_slot;
 }
 
@@ -50,8 +50,9 @@ void Table::change(std::span<const Address> addresses, Slot* slots) {
 }
 
 void Table::mark_changed(std::span<const Slot> slots) {
+  if (slots.empty()) return;
   admit_new_slots(true);
-  uses_since_estimate_ += slots.size();
+  heap_.note_uses(slots.size(), slots.back());
   std::uint8_t* const flags = flags_.data();
   for (const Slot slot : slots) flags[slot] |= changed;
 }
@@ -101,39 +102,32 @@ Table::Chunk Table::Scan::next(std::size_t limit) {
   return {addresses_, &values_, 0};
 }
 
-std::uint64_t Table::entries() const {
-  const auto in_memory = std::ranges::count_if(flags_, [](std::uint8_t flags) { return (flags & live) != 0; });
-  return static_cast<std::uint64_t>(in_memory) + (spilled_ ? spilled_->size() : 0);
+void Table::continue_from(std::uint64_t id, std::uint64_t entries) {
+  id_ = id;
+  logged_entries_ = entries;
 }
 
 std::size_t Table::tidy() {
   constexpr std::size_t few = 64;
   if (dead_ > few && dead_ > index_.size() / 2 && scans_ == 0) compact();
-  if (uses_since_estimate_ > std::min(index_.size() / 8, std::size_t{4096})) estimate_heap();
-  return index_.memory_bytes() + index_.size() * (values_.type().size + 1 + heap_per_value_);
+  return index_.memory_bytes() + index_.size() * (values_.type().size + 1) + heap_.bytes(values_);
 }
 
-void Table::estimate_heap() {
-  uses_since_estimate_ = 0;
-  if (values_.type().plain || values_.empty()) return;
-  // A sample that grows with the table up to a bound, at other slots each time.
-  const std::size_t samples = std::clamp<std::size_t>(values_.size() / 64, 1, 64);
-  std::size_t bytes = 0;
-  for (std::size_t i = 0; i < samples; ++i) {
-    bytes += heap_bytes(values_.type(), values_.at(Key::fold(++estimates_, 0x9e3779b97f4a7c15) % values_.size()));
+/// Marks a slot as logged. Logs it if it was erased; otherwise returns true, and the caller logs its value.
+inline bool Table::begin_logging(Slot slot) {
+  const std::uint8_t flags = flags_[slot];
+  const bool is_live = (flags & live) != 0;
+  flags_[slot] = static_cast<std::uint8_t>((flags & ~(logged | unlogged)) | swept | (is_live ? logged : 0));
+  if (is_live && (flags & logged) == 0) ++logged_entries_;
+  if (!is_live && (flags & logged) != 0) {
+    --logged_entries_;
+    log_->erase(id_, index_[slot]);
   }
-  heap_per_value_ = heap_per_value_ == 0 ? bytes / samples : (3 * heap_per_value_ + bytes / samples) / 4;
+  return is_live;
 }
 
 void Table::log_slot(Slot slot) {
-  std::uint8_t& flags = flags_[slot];
-  if ((flags & live) != 0) {
-    log_->put(id_, index_[slot], values_.type(), values_.at(slot));
-    flags = static_cast<std::uint8_t>((flags | logged | swept) & ~unlogged);
-  } else {
-    if ((flags & logged) != 0) log_->erase(id_, index_[slot]);
-    flags = static_cast<std::uint8_t>((flags | swept) & ~(logged | unlogged));
-  }
+  if (begin_logging(slot)) log_->put(id_, index_, values_, {&slot, 1});
 }
 
 void Table::write_out(FunctionRef<bool(std::uint8_t)> is_leaving) {
@@ -145,7 +139,11 @@ void Table::write_out(FunctionRef<bool(std::uint8_t)> is_leaving) {
     if (log_ != nullptr && ((flags & unlogged) != 0 || owed_to_sweep)) log_slot(slot);
     if ((flags & unspilled) != 0 && (flags & (live | spilled)) != 0) to_spill.push_back(slot);
   }
-  if (spilled_) spilled_->write(index_, values_, to_spill, [this](Slot slot) { return (flags_[slot] & live) != 0; });
+  if (!spilled_) return;
+  spilled_->write(index_, values_, to_spill, [this](Slot slot) { return (flags_[slot] & live) != 0; });
+  if (spilled_->size() > 0) return;
+  spilled_.reset();  // Look-ups need not ask the spill store any longer.
+  sweeping_spilled_ = false;
 }
 
 void Table::compact() {
@@ -168,6 +166,7 @@ void Table::compact() {
   values_ = std::move(values);
   flags_ = std::move(flags);
   dead_ = 0;
+  heap_.forget_slots();
   sweep_slot_ = 0;
 }
 
@@ -178,6 +177,7 @@ void Table::spill(SpillStore& store) {
   values_ = Column(values_.type());
   flags_ = std::vector<std::uint8_t>();
   dead_ = 0;
+  heap_.forget_slots();
   sweeping_memory_ = false;
 }
 
@@ -198,9 +198,12 @@ void Table::log_changes() {
       for (const std::uint64_t word : words) any |= word;
       if ((any & unlogged_in_word) == 0) continue;
     }
+    std::array<Slot, line> slots;  // NOLINT(*-member-init): written before it is read
+    std::size_t count = 0;
     for (auto slot = static_cast<Slot>(first); slot < end; ++slot) {
-      if ((flags_[slot] & unlogged) != 0) log_slot(slot);
+      if ((flags_[slot] & unlogged) != 0 && begin_logging(slot)) slots[count++] = slot;
     }
+    log_->put(id_, index_, values_, {slots.data(), count});
   }
 }
 
@@ -235,19 +238,20 @@ void Table::replay(std::span<const Address> addresses, std::span<const LoggedCha
                    FunctionRef<void(void*, ByteReader&)> decode_value) {
   std::vector<Slot> slots(addresses.size());
   index_.insert(addresses, slots.data());
-  admit_new_slots(false);
-  uses_since_estimate_ += slots.size();
-  // Nothing is read back from the spill store, so an earlier version may be there, and in the log.
-  const unsigned history = (in_log ? logged : unlogged) | (spilled_ ? logged | spilled : 0) | unspilled;
+  // Entries that are logged anew are counted, which takes knowing whether each has been logged and spilled before.
+  admit_new_slots(!in_log);
+  heap_.note_uses(slots.size(), no_slot);
+  const unsigned history = unspilled | (in_log ? 0 : unlogged) | (in_log && spilled_ ? spilled : 0);
+  const unsigned present = live | (in_log ? logged : 0);
   for (std::size_t i = 0; i < slots.size(); ++i) {
     std::uint8_t& flags = flags_[slots[i]];
     if ((flags & live) != 0) values_.reset(slots[i]);
     if (const auto& value = changes[i]->value) {
       ByteReader in(*value);
       decode_value(values_.at(slots[i]), in);
-      flags = static_cast<std::uint8_t>(flags | history | live);
+      flags = static_cast<std::uint8_t>(flags | history | present);
     } else {
-      flags = static_cast<std::uint8_t>((flags | history) & ~live);
+      flags = static_cast<std::uint8_t>((flags | history) & ~present);
       ++dead_;
     }
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weir/core/column.hpp"
+#include "weir/state/heap_estimate.hpp"
 #include "weir/state/key_index.hpp"
 
 namespace weir {
@@ -54,7 +55,7 @@ class Table {
     std::size_t first_value = 0;
   };
 
-  /// Reads all entries in bounded steps, between which the operator may yield. The table must not change meanwhile.
+  /// Reads all entries in bounded steps, between which the operator may yield. The table must not be used meanwhile.
   class Scan {
    public:
     explicit Scan(Table& table);
@@ -78,10 +79,10 @@ class Table {
   // The rest is for the StateStore, which calls it only where no operator holds a slot.
 
   std::uint64_t id() const { return id_; }
-  /// Only while the table is still empty.
-  void renumber(std::uint64_t id) { id_ = id; }
-  /// An estimate, which counts an entry twice if it is both in memory and spilled.
-  std::uint64_t entries() const;
+  /// Makes an empty table the one that the log holds under `id`, whose blocks are about to be replayed.
+  void continue_from(std::uint64_t id, std::uint64_t entries);
+  /// The entries that the log holds: all of them, after log_changes().
+  std::uint64_t logged_entries() const { return logged_entries_; }
   /// Frees the room of erased entries when there are many, and returns an estimate of the memory in use.
   std::size_t tidy();
   bool can_spill() const { return scans_ == 0 && index_.size() > 0; }
@@ -105,18 +106,18 @@ class Table {
     live = 1U << 0U,
     unlogged = 1U << 1U,   // changed since it was last logged
     unspilled = 1U << 2U,  // changed since it was last spilled
-    logged = 1U << 3U,     // the log may hold it, so erasing it must be logged too
-    spilled = 1U << 4U,    // the same for the spill store
+    logged = 1U << 3U,     // the log holds it, so erasing it must be logged too
+    spilled = 1U << 4U,    // the spill store may hold it
     swept = 1U << 5U,      // logged since the current sweep began
     changed = live | unlogged | unspilled,
   };
 
   void admit_new_slots(bool load);
   void mark_changed(std::span<const Slot> slots);
+  bool begin_logging(Slot slot);
   void log_slot(Slot slot);
   void write_out(FunctionRef<bool(std::uint8_t flags)> is_leaving);
   void compact();
-  void estimate_heap();
 
   std::uint64_t id_;
   ChangeLog* log_;
@@ -126,10 +127,8 @@ class Table {
   std::unique_ptr<SpilledEntries> spilled_;
   std::size_t dead_ = 0;  // at most this many slots are not live
   int scans_ = 0;
-
-  std::size_t heap_per_value_ = 0;
-  std::size_t uses_since_estimate_ = 0;
-  std::size_t estimates_ = 0;
+  std::uint64_t logged_entries_ = 0;
+  HeapEstimate heap_;
 
   bool sweeping_memory_ = false;
   bool sweeping_spilled_ = false;
