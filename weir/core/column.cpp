@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weir/core/memory.hpp"
+
 namespace weir {
 
 Column::Column(const Column& other) : Column() {
@@ -25,7 +27,7 @@ void Column::swap(Column& other) noexcept {
 void Column::reserve(std::size_t capacity) {
   if (capacity <= capacity_) return;
   Column larger(*type_);
-  larger.data_ = static_cast<std::byte*>(::operator new(capacity * type_->size));
+  larger.data_ = static_cast<std::byte*>(allocate_array(capacity * type_->size));
   larger.capacity_ = capacity;
   type_->array.move(larger.data_, data_, nullptr, size_);
   larger.size_ = size_;

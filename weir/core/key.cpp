@@ -36,7 +36,9 @@ KeyArena& KeyArena::operator=(KeyArena&& other) noexcept {
   return *this;
 }
 
-void KeyArena::clear() { *this = KeyArena(); }
+void KeyArena::clear() {
+  if (allocated_ > 0) *this = KeyArena();
+}
 
 void KeyColumn::clear() {
   keys_.clear();

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "weir/core/encoding.hpp"
+#include "weir/core/memory.hpp"
 
 namespace weir {
 
@@ -110,6 +111,51 @@ class KeyArena {
   std::size_t allocated_ = 0;
 };
 
+namespace detail {
+
+/// Encodes the usual short keys in registers, with no branch on their length.
+class ShortKey {
+ public:
+  /// Returns false if the value is too long, or of a type that only encode_canonical() knows.
+  template <class T>
+  bool add(const T& value) {
+    if constexpr (Scalar<T> && !std::is_floating_point_v<T> && sizeof(T) <= 8) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &value, sizeof value);
+      return append(word, sizeof value);
+    } else if constexpr (std::same_as<T, std::string>) {
+      return append(value.size(), 1) && add_bytes(value);
+    } else if constexpr (Optional<T>) {
+      return append(value ? 1 : 0, 1) && (!value || add(*value));
+    } else if constexpr (TupleLike<T>) {
+      return std::apply([this](const auto&... parts) { return (add(parts) && ...); }, value);
+    } else {
+      return false;
+    }
+  }
+
+  bool add_bytes(const std::string& text) {
+    // A string owns at least 16 bytes, so it is read whole and masked.
+    if (text.size() > Key::max_short || text.capacity() < Key::max_short) return false;
+    __uint128_t bits = 0;
+    std::memcpy(&bits, text.data(), sizeof bits);
+    return append(bits & ((__uint128_t{1} << (8 * text.size())) - 1), text.size());
+  }
+
+  Key key() const { return {static_cast<std::uint64_t>(bits_), static_cast<std::uint64_t>(bits_ >> 64U), size_}; }
+
+ private:
+  bool append(__uint128_t bits, std::size_t size) {
+    bits_ |= bits << (8 * size_);
+    return (size_ += size) <= Key::max_short;
+  }
+
+  __uint128_t bits_ = 0;
+  std::size_t size_ = 0;
+};
+
+}  // namespace detail
+
 /// The keys of a batch's rows.
 class KeyColumn {
  public:
@@ -138,18 +184,11 @@ class KeyColumn {
  private:
   template <class K>
   Key make(const K& value, ByteWriter& scratch) {
-    if constexpr (detail::Scalar<K> && !std::is_floating_point_v<K> && sizeof(K) <= 8) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, &value, sizeof value);
-      return {word, 0, sizeof value};
-    } else if constexpr (std::same_as<K, std::string>) {
-      // A string always owns 16 bytes, so a short one is read whole and masked, with no branch on its length.
-      if (value.size() > Key::max_short || value.capacity() < Key::max_short) return arena_.make(value);
-      __uint128_t bits = 0;
-      std::memcpy(&bits, value.data(), sizeof bits);
-      bits &= (__uint128_t{1} << (8 * value.size())) - 1;
-      return {static_cast<std::uint64_t>(bits), static_cast<std::uint64_t>(bits >> 64U), value.size()};
+    detail::ShortKey short_key;
+    if constexpr (std::same_as<K, std::string>) {
+      return short_key.add_bytes(value) ? short_key.key() : arena_.make(value);
     } else {
+      if (short_key.add(value)) return short_key.key();
       scratch.clear();
       encode_canonical(type_of<K>(), &value, scratch);
       return arena_.make(scratch.view());
@@ -157,7 +196,7 @@ class KeyColumn {
   }
   void keep_long_keys(std::size_t first);
 
-  std::vector<Key> keys_;
+  Array<Key> keys_;
   KeyArena arena_;
 };
 

@@ -1,7 +1,5 @@
 #include "weir/state/key_index.hpp"
 
-#include <array>
-
 #include "weir/core/error.hpp"
 
 namespace weir {
@@ -27,20 +25,50 @@ inline std::size_t KeyIndex::probe(const Key& key, std::int64_t sub, std::uint32
 
 Slot KeyIndex::find(const Key& key, std::int64_t sub) const { return buckets_[probe(key, sub, tag_of(key, sub))].slot; }
 
-inline Slot KeyIndex::prefetch_address(std::uint32_t tag) const {
-  // Looks at two buckets without branching, and settles for slot 0 if neither is the one.
-  const std::size_t home = tag >> shift_;
-  const Bucket likely = buckets_[(home + (buckets_[home].tag != tag ? 1 : 0)) & (buckets_.size() - 1)];
-  const Slot slot = likely.tag == tag && likely.slot != no_slot ? likely.slot : 0;
-  __builtin_prefetch(&addresses_[slot].key);
-  __builtin_prefetch(&addresses_[slot].sub);
-  return slot;
-}
+/// The arrays' places in local variables, which stay in registers through a loop. An insertion outdates it.
+class KeyIndex::View {
+ public:
+  explicit View(const KeyIndex& index)
+      : buckets_(index.buckets_.data()),
+        addresses_(index.addresses_.data()),
+        mask_(index.buckets_.size() - 1),
+        shift_(index.shift_) {}
+
+  void prefetch_bucket(std::uint32_t tag) const { __builtin_prefetch(&buckets_[tag >> shift_]); }
+
+  /// The first slot with this tag, or no_slot. It is nearly always the key's, and takes no look at the key.
+  Slot likely_slot(std::uint32_t tag) const {
+    std::size_t at = tag >> shift_;
+    while (buckets_[at].tag != tag && buckets_[at].slot != no_slot) at = (at + 1) & mask_;
+    return buckets_[at].slot;
+  }
+
+  void prefetch_address(Slot slot) const {
+    __builtin_prefetch(&addresses_[slot].key);
+    __builtin_prefetch(&addresses_[slot].sub);
+  }
+
+  bool holds(Slot slot, const Key& key, std::int64_t sub) const {
+    return slot != no_slot && addresses_[slot].key == key && addresses_[slot].sub == sub;
+  }
+
+ private:
+  const Bucket* buckets_;
+  const Address* addresses_;
+  std::size_t mask_;
+  unsigned shift_;
+};
 
 void KeyIndex::prefetch(std::span<const Key> keys, FunctionRef<void(Slot)> likely) const {
   if (buckets_.size() <= cached_buckets) return;
-  for (const Key& key : keys) __builtin_prefetch(&buckets_[tag_of(key, 0) >> shift_]);
-  for (const Key& key : keys) likely(prefetch_address(tag_of(key, 0)));
+  const View view(*this);
+  for (const Key& key : keys) view.prefetch_bucket(tag_of(key, 0));
+  for (const Key& key : keys) {
+    if (const Slot slot = view.likely_slot(tag_of(key, 0)); slot != no_slot) {
+      view.prefetch_address(slot);
+      likely(slot);
+    }
+  }
 }
 
 Slot KeyIndex::insert_tagged(const Key& key, std::int64_t sub, std::uint32_t tag) {
@@ -57,27 +85,34 @@ Slot KeyIndex::insert(const Key& key, std::int64_t sub) { return insert_tagged(k
 
 template <class KeyAt, class SubAt>
 void KeyIndex::insert_each(std::size_t count, KeyAt key_at, SubAt sub_at, Slot* slots) {
-  const auto insert_one = [&](std::size_t i, std::uint32_t tag) {
-    const Bucket home = buckets_[tag >> shift_];
-    const bool hit = home.tag == tag && home.slot != no_slot && addresses_[home.slot].key == key_at(i) &&
-                     addresses_[home.slot].sub == sub_at(i);
-    slots[i] = hit ? home.slot : insert_tagged(key_at(i), sub_at(i), tag);
+  View view(*this);
+  const auto insert_slowly = [&](std::size_t i) {
+    slots[i] = insert(key_at(i), sub_at(i));
+    view = View(*this);
   };
   if (buckets_.size() <= cached_buckets) {
-    for (std::size_t i = 0; i < count; ++i) insert_one(i, tag_of(key_at(i), sub_at(i)));
+    for (std::size_t i = 0; i < count; ++i) {
+      const Slot slot = view.likely_slot(tag_of(key_at(i), sub_at(i)));
+      if (view.holds(slot, key_at(i), sub_at(i))) [[likely]] {
+        slots[i] = slot;
+      } else {
+        insert_slowly(i);
+      }
+    }
     return;
   }
-  // Three passes over a run of keys: ask for the buckets, ask for the addresses that they name, then compare.
-  constexpr std::size_t run = 128;
-  std::array<std::uint32_t, run> tags;  // NOLINT(*-member-init): written before it is read
-  for (std::size_t first = 0; first < count; first += run) {
-    const std::size_t size = std::min(run, count - first);
-    for (std::size_t i = 0; i < size; ++i) {
-      tags[i] = tag_of(key_at(first + i), sub_at(first + i));
-      __builtin_prefetch(&buckets_[tags[i] >> shift_]);
+  // A pipeline of three stages, some keys apart: ask for the bucket, ask for the address that it names, compare.
+  constexpr std::size_t lead = 16;
+  for (std::size_t i = 0; i < count + 2 * lead; ++i) {
+    if (i < count) view.prefetch_bucket(slots[i] = tag_of(key_at(i), sub_at(i)));
+    if (const std::size_t second = i - lead; second < count) {
+      slots[second] = view.likely_slot(slots[second]);
+      if (slots[second] != no_slot) view.prefetch_address(slots[second]);
     }
-    for (std::size_t i = 0; i < size; ++i) prefetch_address(tags[i]);
-    for (std::size_t i = 0; i < size; ++i) insert_one(first + i, tags[i]);
+    if (const std::size_t third = i - 2 * lead;
+        third < count && !view.holds(slots[third], key_at(third), sub_at(third))) {
+      insert_slowly(third);
+    }
   }
 }
 
@@ -100,9 +135,9 @@ void KeyIndex::insert(std::span<const Address> addresses, Slot* slots) {
 
 void KeyIndex::grow() {
   if (shift_ == 0) throw_permanent("one subtask holds over two billion keys in memory; raise the parallelism");
-  const std::vector<Bucket> old = std::exchange(buckets_, std::vector<Bucket>(2 * buckets_.size()));
+  const Array<Bucket> old = std::exchange(buckets_, Array<Bucket>(2 * buckets_.size(), Bucket()));
   --shift_;
-  grow_at_ = buckets_.size() / (buckets_.size() <= cached_buckets ? 8 : 2);
+  grow_at_ = buckets_.size() / (buckets_.size() <= cached_buckets ? 8 : buckets_.size() <= 16 * cached_buckets ? 4 : 2);
   for (const Bucket& bucket : old) {
     if (bucket.slot == no_slot) continue;
     std::size_t at = bucket.tag >> shift_;
@@ -113,10 +148,10 @@ void KeyIndex::grow() {
 
 void KeyIndex::clear() {
   constexpr unsigned initial_bits = 4;
-  buckets_ = std::vector<Bucket>(std::size_t{1} << initial_bits);
+  buckets_ = Array<Bucket>(std::size_t{1} << initial_bits, Bucket());
   shift_ = 32 - initial_bits;
   grow_at_ = buckets_.size() / 4;
-  addresses_ = std::vector<Address>();
+  addresses_ = Array<Address>();
   arena_.clear();
 }
 

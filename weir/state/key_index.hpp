@@ -12,6 +12,22 @@ namespace weir {
 using Slot = std::uint32_t;
 inline constexpr Slot no_slot = UINT32_MAX;
 
+/// Calls visit(values[slots[i]], i) for each slot in turn, asking for the values some steps ahead.
+template <class T, class Visit>
+void for_each_slot(std::span<T> values, std::span<const Slot> slots, Visit&& visit) {
+  constexpr std::size_t lead = 16;
+  constexpr std::size_t cached_bytes = std::size_t{128} << 10U;
+  const std::size_t prefetching = values.size_bytes() > cached_bytes && slots.size() > lead ? slots.size() - lead : 0;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (i < prefetching) {
+      const char* const ahead = reinterpret_cast<const char*>(&values[slots[i + lead]]);
+      __builtin_prefetch(ahead);
+      if constexpr (64 % sizeof(T) != 0) __builtin_prefetch(ahead + sizeof(T) - 1);
+    }
+    visit(values[slots[i]], i);
+  }
+}
+
 /// The sub-key tells apart the entries of one key, such as the pages of a list.
 struct Address {
   Key key;
@@ -48,18 +64,19 @@ class KeyIndex {
     Slot slot = no_slot;
   };
 
+  class View;
+
   static std::uint32_t tag_of(const Key& key, std::int64_t sub);
   std::size_t probe(const Key& key, std::int64_t sub, std::uint32_t tag) const;
-  Slot prefetch_address(std::uint32_t tag) const;
   Slot insert_tagged(const Key& key, std::int64_t sub, std::uint32_t tag);
   template <class KeyAt, class SubAt>
   void insert_each(std::size_t count, KeyAt key_at, SubAt sub_at, Slot* slots);
   void grow();
 
-  std::vector<Bucket> buckets_;
+  Array<Bucket> buckets_;
   unsigned shift_ = 0;
   std::size_t grow_at_ = 0;
-  std::vector<Address> addresses_;
+  Array<Address> addresses_;
   KeyArena arena_;
 };
 

@@ -15,7 +15,7 @@ struct FileSourceOptions {
   std::string path;
   DecoderOptions decoding;
   std::optional<Duration> watch_interval;
-  std::uint64_t cut_size = std::uint64_t{32} << 20U;
+  std::uint64_t cut_size = std::uint64_t{64} << 20U;
 };
 
 /// Throws a usage error if the options do not fit each other or `type`.

@@ -138,11 +138,10 @@ class KeyedStream {
   template <class Step>
   Stream<T> rolling(const char* function, const std::string& field_name, Step step) const {
     const auto update = [step](Column& states, const Slot* slots, Column& rows) mutable {
-      std::optional<T>* const totals = states.as<std::optional<T>>().data();
-      for (T& record : rows.as<T>()) {
-        std::optional<T>& total = totals[*slots++];
-        total ? step(*total, record) : void(total = record);
-      }
+      for_each_slot(states.as<std::optional<T>>(), {slots, rows.size()},
+                    [&, records = rows.as<T>()](std::optional<T>& total, std::size_t i) {
+                      total ? step(*total, records[i]) : void(total = records[i]);
+                    });
     };
     return Stream<T>(core_.rolling(function, field_name, type_of<std::optional<T>>(), nullptr, update));
   }

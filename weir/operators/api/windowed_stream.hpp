@@ -25,16 +25,16 @@ class TypedAggregation final : public Aggregation {
   }
 
   void add(Column& accumulators, std::span<const Slot> slots, const Column& rows, std::size_t first) override {
-    Accumulator* const sums = accumulators.as<Accumulator>().data();
-    const T* record = rows.as<T>().data() + first;
-    for (const Slot slot : slots) aggregate_.add(sums[slot], *record++);
+    const T* const records = rows.as<T>().data() + first;
+    for_each_slot(accumulators.as<Accumulator>(), slots,
+                  [&](Accumulator& sum, std::size_t i) { aggregate_.add(sum, records[i]); });
   }
 
   void merge(Column& accumulators, std::span<const Slot> slots, const Column& others, std::size_t first) override {
     if constexpr (Merges<A>) {
-      Accumulator* const sums = accumulators.as<Accumulator>().data();
-      const Accumulator* other = others.as<Accumulator>().data() + first;
-      for (const Slot slot : slots) aggregate_.merge(sums[slot], *other++);
+      const Accumulator* const later = others.as<Accumulator>().data() + first;
+      for_each_slot(accumulators.as<Accumulator>(), slots,
+                    [&](Accumulator& sum, std::size_t i) { aggregate_.merge(sum, later[i]); });
     }
   }
 

@@ -53,55 +53,53 @@ class Combiner final : public Operator {
  private:
   void advance(Timestamp watermark) {
     if (watermark < next_close_) return;
-    first_open_ = grid_.first_open(watermark);
-    next_close_ = grid_.window(first_open_).last_time();
-  }
-
-  /// Whether a row of this time can be combined. Leaves its slice in `slice_`.
-  bool admits(Timestamp time) {
-    if (!slice_.contains(time)) slice_ = grid_.slice_at(time);
-    return !slice_.is_gap() && slice_.first_window >= first_open_;
+    const std::int64_t first_open = grid_.first_open(watermark);
+    next_close_ = grid_.window(first_open).last_time();
+    open_from_ = to_millis(grid_.window(first_open - 1).end);
   }
 
   void combine(Batch& batch, std::size_t first, std::size_t end) {
     if (first == end) return;
-    const std::span<const Timestamp> times = batch.times;
-    // Nearly always, all rows between two marks are in one slice.
-    if (admits(times.empty() ? Timestamp() : times[first]) &&
-        (grid_.is_global() || all_in_slice(times.subspan(first, end - first)))) {
+    const std::span<const Key> keys = batch.keys.span();
+    // In a stream, all rows between two marks are nearly always in one slice.
+    if (const std::optional<std::int64_t> start = common_slice(batch, first, end); start && *start >= open_from_) {
       slots_.resize(end - first);
-      index_.insert(batch.keys.span().subspan(first, end - first), to_millis(slice_.start), slots_.data());
-      return add(batch, first, slice_.first_window);
+      index_.insert(keys.subspan(first, end - first), *start, slots_.data());
+      return add(batch, first, *start);
     }
+    if (grid_.is_global()) return forwarded_.take_rows(batch, first, end - first);
+    starts_.resize(end);
+    grid_.find_slice_starts(std::span(batch.times).subspan(first, end - first), &starts_[first]);
     for (std::size_t row = first; row < end;) {
       const std::size_t run = row;
-      std::int64_t first_window = INT64_MAX;
-      for (starts_.clear(); row < end && !times.empty() && admits(times[row]); ++row) {
-        starts_.push_back(to_millis(slice_.start));
-        first_window = std::min(first_window, slice_.first_window);
-      }
+      std::int64_t earliest = INT64_MAX;
+      for (; row < end && starts_[row] >= open_from_; ++row) earliest = std::min(earliest, starts_[row]);
       if (row == run) {
         forwarded_.take_rows(batch, row++, 1);
         continue;
       }
       slots_.resize(row - run);
-      index_.insert(batch.keys.span().subspan(run, row - run), starts_, slots_.data());
-      add(batch, run, first_window);
+      index_.insert(keys.subspan(run, row - run), std::span(starts_).subspan(run, row - run), slots_.data());
+      add(batch, run, earliest);
     }
   }
 
-  bool all_in_slice(std::span<const Timestamp> times) const {
-    const auto start = static_cast<std::uint64_t>(to_millis(slice_.start));
-    const std::uint64_t length = static_cast<std::uint64_t>(to_millis(slice_.end)) - start;
-    return std::ranges::all_of(
-        times, [=](Timestamp time) { return static_cast<std::uint64_t>(to_millis(time)) - start < length; });
+  /// The start of the slice that all these rows are in, if there is one.
+  std::optional<std::int64_t> common_slice(const Batch& batch, std::size_t first, std::size_t end) const {
+    if (grid_.is_global()) return 0;
+    const Slice slice = grid_.slice_at(batch.times[first]);
+    const auto start = static_cast<std::uint64_t>(to_millis(slice.start));
+    const std::uint64_t length = static_cast<std::uint64_t>(to_millis(slice.end)) - start;
+    const auto is_inside = [=](Timestamp time) { return static_cast<std::uint64_t>(to_millis(time)) - start < length; };
+    if (slice.is_gap() || !std::all_of(&batch.times[first], batch.times.data() + end, is_inside)) return std::nullopt;
+    return to_millis(slice.start);
   }
 
-  void add(const Batch& batch, std::size_t first, std::int64_t first_window) {
+  void add(const Batch& batch, std::size_t first, std::int64_t earliest_start) {
     accumulators_.resize(index_.size());
     aggregation_->add(accumulators_, slots_, batch.rows, first);
     rows_combined_ += slots_.size();
-    first_close_ = std::min(first_close_, grid_.window(first_window).last_time());
+    first_close_ = std::min(first_close_, grid_.window(grid_.slice_at(from_millis(earliest_start)).first_window).last_time());
   }
 
   bool is_full() const {
@@ -152,9 +150,8 @@ class Combiner final : public Operator {
   Timestamp first_close_ = end_of_time;  // of any window that the accumulators belong to
   Batch forwarded_;
 
-  std::int64_t first_open_ = INT64_MIN;
-  Timestamp next_close_ = start_of_time;
-  Slice slice_;
+  std::int64_t open_from_ = INT64_MIN + 1;  // no window of a slice that starts here or later has closed
+  Timestamp next_close_ = grid_.is_global() ? end_of_time : start_of_time;
   std::vector<Slot> slots_;
   std::vector<std::int64_t> starts_;
 

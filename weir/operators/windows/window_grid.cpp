@@ -52,16 +52,25 @@ Window WindowGrid::window(std::int64_t index) const {
   return is_global() ? Window{} : Window{boundary(index, 0), boundary(index, size_)};
 }
 
-Slice WindowGrid::slice_at(Timestamp time) const {
+[[gnu::flatten]] Slice WindowGrid::slice_at(Timestamp time) const {
   if (is_global()) return {start_of_time, end_of_time};
   if (time < from_millis(-time_limit) || time > from_millis(time_limit)) {
     throw_permanent(
         "a record has no usable timestamp; the results of count and global windows need a new .event_time(...)");
   }
   const std::int64_t started = last_boundary(time, 0);
-  const std::int64_t ended = size_ == slide_ ? started - 1 : last_boundary(time, size_);
+  if (size_ == slide_) return {boundary(started, 0), boundary(started, size_), started, started};
+  const std::int64_t ended = last_boundary(time, size_);
   return {std::max(boundary(started, 0), boundary(ended, size_)),
           std::min(boundary(started + 1, 0), boundary(ended + 1, size_)), ended + 1, started};
+}
+
+[[gnu::flatten]] void WindowGrid::find_slice_starts(std::span<const Timestamp> times, std::int64_t* starts) const {
+  Slice slice;
+  for (const Timestamp time : times) {
+    if (!slice.contains(time)) slice = slice_at(time);
+    *starts++ = to_millis(slice.is_gap() ? start_of_time : slice.start);
+  }
 }
 
 std::int64_t WindowGrid::first_open(Timestamp watermark) const {

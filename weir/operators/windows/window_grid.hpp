@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "weir/operators/mark_need.hpp"
@@ -37,6 +38,8 @@ class WindowGrid final : public WindowAssigner {
   bool overlaps() const { return size_ > slide_; }
   Window window(std::int64_t index) const;
   Slice slice_at(Timestamp time) const;
+  /// The start of each time's slice, in milliseconds; that of start_of_time for a time in a gap.
+  void find_slice_starts(std::span<const Timestamp> times, std::int64_t* starts) const;
   /// The first window that is still open under this watermark.
   std::int64_t first_open(Timestamp watermark) const;
   MarkNeed mark_need() const;
