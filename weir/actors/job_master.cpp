@@ -20,6 +20,8 @@ std::uint64_t new_segment_bytes(const Manifest& manifest, const Manifest& previo
   return bytes;
 }
 
+std::size_t index_of(const decltype(TaskReport::news)& news) { return news.index(); }
+
 Error with_note(const Error& error, const std::string& note) { return {error.kind(), error.what() + ("\n" + note)}; }
 
 }  // namespace
@@ -65,6 +67,7 @@ void JobMaster::deploy(Checkpoint start) {
   running_ = finished_ = committed_ = 0;
   alive_ = spec_.plan->tasks;
   progress_.assign(alive_, {});
+  heard_.assign(alive_, {});
   deployment_ = std::make_shared<const Deployment>(Deployment{++epoch_, format_id(environment_.random()), spec_.plan,
                                                               wire(*spec_.plan), std::move(start),
                                                               spec_.make_spill_store, spec_.faults});
@@ -73,6 +76,7 @@ void JobMaster::deploy(Checkpoint start) {
 
 void JobMaster::on_report(TaskReport report) {
   if (report.epoch != epoch_ || alive_ == 0) return;
+  heard_[report.task].set(report.news.index());
   const std::size_t tasks = spec_.plan->tasks;
   if (std::holds_alternative<TaskStopped>(report.news)) {
     --alive_;
@@ -93,6 +97,7 @@ void JobMaster::on_report(TaskReport report) {
 }
 
 void JobMaster::on_request(const JobRequest& request) {
+  if (const auto* asked = std::get_if<RequestStatus>(&request)) return asked->reply(status());
   if (phase_ == Phase::ended || ending_) return;
   const auto* stop = std::get_if<RequestStop>(&request);
   const bool is_down = phase_ == Phase::stopping || phase_ == Phase::backing_off;
@@ -134,6 +139,7 @@ void JobMaster::begin_checkpoint() {
   pending_.run.finished = ends_run;
   counters_at_barrier_.assign(tasks, {});
   snapshots_ = committed_ = 0;
+  for (auto& heard : heard_) heard.reset(index_of(SnapshotTaken{})).reset(index_of(CommitsDone{}));
   host_.command(TakeCheckpoint{barrier_});
 }
 
@@ -241,6 +247,29 @@ void JobMaster::after(std::chrono::nanoseconds delay, std::function<void()> then
 void JobMaster::enter(Phase phase) {
   phase_ = phase;
   ++phases_entered_;
+}
+
+std::string JobMaster::status() const {
+  const auto awaited = [&](const std::string& what, const decltype(TaskReport::news)& news) {
+    std::vector<std::string> names;
+    for (std::size_t task = 0; task < heard_.size(); ++task) {
+      if (heard_[task].test(news.index())) continue;
+      const Chain& chain = spec_.plan->chain_of_task(task);
+      names.push_back("'" + spec_.plan->chain_name(chain) + "' #" + std::to_string(task - chain.first_task));
+    }
+    return names.empty() ? "" : "It waits for " + join(names) + " to " + what + ".";
+  };
+  const std::string unfinished = awaited("finish", TaskFinished{});
+  switch (phase_) {
+    case Phase::deploying: return awaited("start", TaskRunning{});
+    case Phase::running: return unfinished;
+    case Phase::snapshotting: return awaited("take a snapshot", SnapshotTaken{}) + " " + unfinished;
+    case Phase::committing: return awaited("commit", CommitsDone{}) + " " + unfinished;
+    case Phase::stopping: return is_blocking_ ? "It waits for the disk." : awaited("stop", TaskStopped{});
+    case Phase::backing_off: return "It waits to restart.";
+    case Phase::ended: return "It has ended.";
+    default: return "It waits for the disk. " + unfinished;
+  }
 }
 
 Counters JobMaster::total(const std::vector<Counters>& by_task) const {

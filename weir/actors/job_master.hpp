@@ -2,6 +2,7 @@
 // everything here can be tested without CAF.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -70,6 +71,7 @@ class JobMaster {
   /// Goes on with `then` if no phase has begun meanwhile.
   void after(std::chrono::nanoseconds delay, std::function<void()> then);
   void enter(Phase phase);
+  std::string status() const;
   Counters total(const std::vector<Counters>& by_task) const;
 
   JobSpec spec_;
@@ -92,6 +94,7 @@ class JobMaster {
   std::size_t snapshots_ = 0;
   std::size_t committed_ = 0;
   std::size_t alive_ = 0;
+  std::vector<std::bitset<std::variant_size_v<decltype(TaskReport::news)>>> heard_;  // by task: the kinds of its news
   std::vector<Counters> progress_;
   std::vector<Counters> counters_at_barrier_;
 

@@ -76,7 +76,11 @@ struct RequestStop {
 };
 /// Ends the job at once. It can go on from its last checkpoint.
 struct RequestCancel {};
+/// Asks what the job is waiting for. `reply` gets a sentence for people, on the JobManager's thread.
+struct RequestStatus {
+  std::function<void(const std::string&)> reply;
+};
 
-using JobRequest = std::variant<RequestCheckpoint, RequestStop, RequestCancel>;
+using JobRequest = std::variant<RequestCheckpoint, RequestStop, RequestCancel, RequestStatus>;
 
 }  // namespace weir
