@@ -19,6 +19,7 @@ find_library(LIBCSV csv REQUIRED)
 weir_add_tests(input weir_connectors ${LIBCSV})
 weir_add_tests(core weir_core)
 weir_add_tests(output weir_testkit)
+weir_add_tests(simulator Weir::testkit)
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
 add_executable(weir-conformance ${conformance_sources})

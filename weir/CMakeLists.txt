@@ -15,6 +15,7 @@ weir_add_layer(actors weir_transport ${CAF_CORE})
 weir_add_layer(connectors weir_core simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)
 
 weir_add_layer(testkit weir_actors weir_connectors weir_state)
+add_library(Weir::testkit ALIAS weir_testkit)
 weir_add_layer(node weir_actors weir_testkit CLI11::CLI11 ${CMAKE_DL_LIBS})
 
 # Jobs link nothing, so the binary holds and exports all of every layer.

@@ -47,7 +47,7 @@ class Harness::Implementation {
   bool run_next_alarm(Instant limit) {
     const std::optional<Instant> alarm = world.next_alarm();
     if (!alarm || *alarm > limit) return false;
-    world.advance(std::max(*alarm, world.steady_now()) - world.steady_now());
+    world.advance_to(*alarm);
     run();
     return true;
   }

@@ -59,10 +59,24 @@ void SimulatedWorld::kill() {
   actors_->scheduler.clock().cancel_all();
 }
 
+std::size_t SimulatedWorld::choose_turn() {
+  const auto& runnable = actors_->scheduler.jobs;
+  const auto is_slow = [&](std::size_t turn) {
+    if (turn >= runnable.size()) return timing.slow_disk;
+    const auto* actor = timing.slow_actors == 0 ? nullptr : dynamic_cast<caf::abstract_actor*>(runnable[turn]);
+    return actor != nullptr && (timing.slow_actors >> (actor->id() % 64) & 1U) != 0;
+  };
+  constexpr int max_redraws = 4;
+  for (int redraws = 0;; ++redraws) {
+    const std::size_t turn = random_() % (runnable.size() + works_.size());
+    if (redraws == max_redraws || !is_slow(turn)) return turn;
+  }
+}
+
 bool SimulatedWorld::step() {
   auto& runnable = actors_->scheduler.jobs;
   if (runnable.empty() && works_.empty()) return false;
-  const std::size_t choice = random_() % (runnable.size() + works_.size());
+  const std::size_t choice = choose_turn();
   if (choice < runnable.size()) {
     std::swap(runnable.front(), runnable[choice]);
     actors_->scheduler.run_once();
@@ -81,9 +95,21 @@ std::optional<Instant> SimulatedWorld::next_alarm() const {
 
 void SimulatedWorld::advance(std::chrono::nanoseconds time) { actors_->scheduler.advance_time(time); }
 
-Timestamp SimulatedWorld::now() { return wall_clock_at_start_ + std::chrono::floor<Duration>(steady_now() - steady_start); }
+void SimulatedWorld::advance_to(Instant time) {
+  const Instant now = actors_->scheduler.clock().current_time;
+  advance(std::max(time, now) - now);
+}
 
-Instant SimulatedWorld::steady_now() { return actors_->scheduler.clock().current_time; }
+Timestamp SimulatedWorld::now() {
+  if (timing.stops_wall_clock) return wall_clock_at_start_;
+  return wall_clock_at_start_ + std::chrono::floor<Duration>(actors_->scheduler.clock().current_time - steady_start);
+}
+
+Instant SimulatedWorld::steady_now() {
+  Instant& now = actors_->scheduler.clock().current_time;
+  const auto tick = static_cast<std::uint64_t>(timing.tick.count());
+  return tick == 0 ? now : now += std::chrono::nanoseconds{random_() % (2 * tick)};
+}
 
 void SimulatedWorld::reach(std::string_view step) {
   if (on_reach) on_reach(step);

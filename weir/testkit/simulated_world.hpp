@@ -16,6 +16,15 @@ namespace weir {
 
 class SimulatedWorld final : public Environment {
  public:
+  struct Timing {
+    /// Each look at the steady clock takes this long on average, so that work takes time and subtasks yield.
+    std::chrono::nanoseconds tick{0};
+    /// An actor gets fewer turns if the bit of its number, modulo 64, is set.
+    std::uint64_t slow_actors = 0;
+    bool slow_disk = false;
+    bool stops_wall_clock = false;
+  };
+
   SimulatedWorld(std::uint64_t seed, Storage& storage, Timestamp wall_clock);
   SimulatedWorld(const SimulatedWorld&) = delete;
   SimulatedWorld& operator=(const SimulatedWorld&) = delete;
@@ -33,7 +42,10 @@ class SimulatedWorld final : public Environment {
   std::optional<Instant> next_alarm() const;
   /// Moves the clocks. Alarms that fall due become messages.
   void advance(std::chrono::nanoseconds time);
+  /// The same, unless that time has passed.
+  void advance_to(Instant time);
 
+  Timing timing;
   /// Called at each named step of a checkpoint or commit.
   std::function<void(std::string_view step)> on_reach;
   /// All that was printed.
@@ -49,6 +61,9 @@ class SimulatedWorld final : public Environment {
 
  private:
   struct Actors;
+
+  /// An index into the runnable actors, followed by the waiting works.
+  std::size_t choose_turn();
 
   std::mt19937_64 random_;
   Storage& storage_;

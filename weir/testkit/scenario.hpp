@@ -1,0 +1,47 @@
+// What a seed stands for: a schedule, which any run might meet, and faults.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "weir/testkit/simulated_job.hpp"
+#include "weir/testkit/simulated_world.hpp"
+
+namespace weir {
+
+struct Schedule {
+  std::uint64_t seed = 0;
+  Settings settings;
+  SimulatedWorld::Timing timing;
+  Duration longest_pause{0};  // of the whole machine, now and then
+
+  std::string text() const;
+};
+
+/// The job's own settings, with no checkpoint before the last.
+Schedule plain_schedule(const SimulatedJob& job);
+Schedule draw_schedule(const SimulatedJob& job, std::uint64_t seed);
+
+/// How often a run came to each point at which a fault can strike: the two below, and the named steps.
+using Occasions = std::map<std::string, std::uint64_t, std::less<>>;
+inline constexpr std::string_view any_step = "any step";
+inline constexpr std::string_view any_change = "any change to the disk";
+
+struct Fault {
+  enum class Kind : std::uint8_t { crash, power_cut, disk_errors, full_disk, stop };
+
+  Kind kind = Kind::crash;
+  std::string occasion;
+  std::uint64_t skipped = 0;      // occasions that pass first, counted from the fault before
+  std::uint32_t parallelism = 1;  // of the next process
+};
+
+const char* fault_name(Fault::Kind kind);
+
+/// A few faults, spread over a run like the one that had these `occasions`.
+std::vector<Fault> draw_faults(const SimulatedJob& job, const Schedule& schedule, const Occasions& occasions);
+
+}  // namespace weir

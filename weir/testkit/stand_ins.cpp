@@ -1,0 +1,91 @@
+#include "weir/testkit/stand_ins.hpp"
+
+#include <algorithm>
+
+#include "weir/connectors/files/file_sink.hpp"
+#include "weir/connectors/files/file_source.hpp"
+#include "weir/core/text.hpp"
+
+namespace weir {
+namespace {
+
+/// A source whose splits are listed once, and read by no more subtasks than those of the source that it replaces.
+class ListedOnce final : public Source {
+ public:
+  ListedOnce(std::shared_ptr<const Source> source, std::uint32_t parallelism_limit)
+      : source_(std::move(source)), parallelism_limit_(parallelism_limit) {}
+
+  SourceTraits traits() const override {
+    SourceTraits traits = source_->traits();
+    if (std::exchange(traits.discovery_interval, {}) > Duration::zero()) traits.bounded = true;
+    traits.parallelism_limit = std::min(traits.parallelism_limit, parallelism_limit_);
+    return traits;
+  }
+  std::vector<Split> list_splits(const ListingContext& context) const override { return source_->list_splits(context); }
+  std::unique_ptr<SplitReader> open(const Split& split, const std::string& position,
+                                    const ReaderContext& context) const override {
+    return source_->open(split, position, context);
+  }
+
+ private:
+  std::shared_ptr<const Source> source_;
+  std::uint32_t parallelism_limit_;
+};
+
+std::shared_ptr<const Source> file_stand_in(const Type& type, std::string_view path) {
+  FileSourceOptions options{.path = std::string(path)};
+  for (const std::string_view packed : {".gz", ".zst"}) path.remove_suffix(path.ends_with(packed) ? packed.size() : 0);
+  const InputFormat of_records = path.ends_with(".csv") ? InputFormat::csv : InputFormat::json;
+  options.decoding.format = type.kind == Kind::string ? InputFormat::text : of_records;
+  return make_file_source(type, std::move(options));
+}
+
+void name_stand_ins(Graph& graph, const std::string& name, const std::string& path) {
+  std::vector<std::string> names;
+  for (Node& node : graph.nodes) {
+    if (node.source) names.push_back(node.name);
+    if (node.source && node.name == name) node.source_stand_in = file_stand_in(*node.ports[0].type, path);
+  }
+  if (std::ranges::count(names, name) > 0) return;
+  throw_usage("the job has no source '" + name + "' to stand in for; it has '" + join(names, "', '") + "'");
+}
+
+void replace_source(Node& node) {
+  const SourceTraits original = node.source->traits();
+  const std::shared_ptr<const Source> source = node.source_stand_in ? node.source_stand_in : node.source;
+  const SourceTraits traits = source->traits();
+  if (traits.live || !traits.replayable) {
+    throw_usage((node.source_stand_in ? "the stand-in for the source '" : "the source '") + node.name + "' " +
+                (traits.live ? "is live" : "cannot be read again") + ", so it cannot be simulated; pass --stand-in '" +
+                node.name + "=FILE', or add .stand_in(SOURCE) after job.read(...)");
+  }
+  if (traits.has_timestamps != original.has_timestamps) {
+    throw_usage("the source '" + node.name + "' and its stand-in must both emit timestamps, or neither");
+  }
+  node.source = std::make_shared<ListedOnce>(source, original.parallelism_limit);
+}
+
+}  // namespace
+
+void put_in_stand_ins(Graph& graph, const SimulationOptions::Pairs& files, const std::string& recordings) {
+  for (const auto& [name, path] : files) name_stand_ins(graph, name, path);
+  std::size_t recorded = 0;
+  for (Node& node : graph.nodes) {
+    if (node.source) replace_source(node);
+    if (node.make_stand_in) {
+      node.make = node.make_stand_in;
+    } else if (node.calls_outside) {
+      throw_usage("'" + node.name + "' calls an outside service, so it cannot be simulated; add .stand_in(FUNCTION) " +
+                  "after map_async(...) to answer in the service's place");
+    }
+    if (!node.sink) continue;
+    const SinkTraits traits = node.sink->traits();
+    if (traits.effect != SinkTraits::Effect::storage) {
+      node.sink = json_files(recordings + "/" + std::to_string(++recorded)).make_sink();
+    } else if (traits.folder.empty()) {
+      throw_usage("the sink '" + node.name + "' does not say where its output is; set SinkTraits::folder");
+    }
+  }
+}
+
+}  // namespace weir

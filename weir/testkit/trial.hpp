@@ -1,0 +1,29 @@
+// One run of a job from its first start to its end, through the faults that it is given.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weir/testkit/rows.hpp"
+#include "weir/testkit/scenario.hpp"
+
+namespace weir {
+
+struct Trial {
+  RowsBySink rows;
+  Counters counters;
+  std::optional<Error> error;  // why it did not finish
+  std::string violation;       // a committed file changed or disappeared
+  std::vector<std::string> trace;
+  Occasions occasions;
+  Coverage coverage;
+
+  std::uint64_t row_count() const;
+};
+
+/// A run counts as hanging if it goes on for `max_steps` after its last fault. With any faults at all, the power is
+/// also cut once the job has finished.
+Trial run_trial(SimulatedJob& job, const Schedule& schedule, std::span<const Fault> faults, std::uint64_t max_steps);
+
+}  // namespace weir
