@@ -14,6 +14,7 @@
 #include "weir/node/explain_command.hpp"
 #include "weir/node/inspect_command.hpp"
 #include "weir/node/run_command.hpp"
+#include "weir/node/simulate_command.hpp"
 #include "weir/version.hpp"
 
 namespace weir {
@@ -29,6 +30,7 @@ constexpr auto commands = std::to_array<CommandEntry>({
     {"run", "Run a job, or go on with its unfinished run", make_run_command},
     {"explain", "Show a job's chains, parallelism and exchanges", make_explain_command},
     {"inspect", "Show what a savepoint or checkpoint holds", make_inspect_command},
+    {"simulate", "Check under simulated faults that a job is exactly once", make_simulate_command},
 });
 
 std::uint64_t whole_number(const std::string& name, const std::string& text) {

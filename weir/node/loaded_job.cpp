@@ -40,9 +40,15 @@ void apply(Settings& settings, const std::string& key, const std::string& value)
 
 }  // namespace
 
-void JobOptions::declare(Parameters& parameters) {
+std::pair<std::string, std::string> split_assignment(const std::string& word, const std::string& usage) {
+  const std::size_t equals = word.find('=');
+  if (equals == std::string::npos) throw_usage(usage + ", not '" + word + "'");
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+void JobOptions::declare(Parameters& parameters, const std::string& parallelism_help) {
   parameters.text("JOB", "FILE", "The job's shared library", path);
-  parameters.number("-p,--parallelism", "Subtasks for each operator (default: the cores)", parallelism, {});
+  parameters.number("-p,--parallelism", parallelism_help, parallelism, {});
   parameters.texts("-D", "KEY=VALUE", "Set an option; docs/options.md lists them", definitions);
   parameters.job_arguments(arguments);
 }
@@ -54,9 +60,8 @@ LoadedJob::LoadedJob(const JobOptions& options)
       entry_(load_entry(options.path, path_)) {
   for (const auto& [key, value] : graph().options) apply(settings_, key, value);
   for (const std::string& definition : options.definitions) {
-    const std::size_t equals = definition.find('=');
-    if (equals == std::string::npos) throw_usage("-D takes KEY=VALUE, not '" + definition + "'");
-    apply(settings_, definition.substr(0, equals), definition.substr(equals + 1));
+    const auto [key, value] = split_assignment(definition, "-D takes KEY=VALUE");
+    apply(settings_, key, value);
   }
   if (options.parallelism) apply(settings_, "parallelism.default", std::to_string(*options.parallelism));
 }

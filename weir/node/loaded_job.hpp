@@ -12,9 +12,13 @@
 
 namespace weir {
 
+/// Splits at the first "=". Without one it throws a usage error that starts with `usage`.
+std::pair<std::string, std::string> split_assignment(const std::string& word, const std::string& usage);
+
 /// JOB [-p N] [-D KEY=VALUE]... [-- ARGS]
 struct JobOptions {
-  void declare(Parameters& parameters);
+  void declare(Parameters& parameters,
+               const std::string& parallelism_help = "Subtasks for each operator (default: the cores)");
 
   std::string path;
   std::optional<std::uint64_t> parallelism;
