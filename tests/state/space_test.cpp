@@ -125,6 +125,18 @@ TEST_CASE("a few values that keep growing among many small ones count against th
   CHECK(spilled != nullptr);
 }
 
+TEST_CASE("rare large values among many small ones count against the budget") {
+  Disk disk;
+  Texts stores(disk, ample_budget);
+  for (int i = 0; i < 20'000; ++i) {
+    stores[0][i].assign(i % 5000 == 7 ? 10'000'000 : 1, 'x');
+    if (i % 256 == 0) stores.make_room();
+  }
+  CHECK(stores[0].table.tidy() / 10'000'000 == 4);
+  stores[0].erase(7);
+  CHECK(stores[0].table.tidy() / 10'000'000 == 3);
+}
+
 TEST_CASE("the estimate of a value's memory counts spare room and nodes") {
   std::vector<std::int64_t> roomy;
   roomy.reserve(1000);

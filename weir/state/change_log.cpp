@@ -83,11 +83,19 @@ inline void ChangeLog::end_value(std::size_t start) {
 }
 
 void ChangeLog::put(std::uint64_t table, const KeyIndex& index, const Column& values, std::span<const Slot> slots) {
+  const Type& type = values.type();
+  const bool is_word = type.plain && type.size == sizeof(std::uint64_t);
   for (const Slot slot : slots) {
     begin_entry(table, index[slot], false);
+    if (is_word) {
+      char* const out = buffer_.extend(1 + sizeof(std::uint64_t));
+      out[0] = sizeof(std::uint64_t);
+      std::memcpy(out + 1, values.at(slot), sizeof(std::uint64_t));
+      continue;
+    }
     buffer_.extend(1);
     const std::size_t start = buffer_.size();
-    encode(values.type(), values.at(slot), buffer_);
+    encode(type, values.at(slot), buffer_);
     end_value(start);
   }
 }

@@ -3,42 +3,63 @@
 #include <algorithm>
 
 namespace weir {
+namespace {
 
-void HeapEstimate::forget_slots() {
+bool owns_heap(const Type& type) {
+  if (type.kind == Kind::optional) return owns_heap(*type.element);
+  if (!has_fields(type.kind)) return !is_fixed_width(type.kind);
+  return std::ranges::any_of(type.fields, [](const Field& field) { return owns_heap(*field.type); });
+}
+
+}  // namespace
+
+HeapEstimate::HeapEstimate(const Type& type) : owns_heap_(owns_heap(type)) {}
+
+void HeapEstimate::forget_all() {
   last_used_ = no_slot;
-  last_measured_bytes_ = 0;
+  first_new_ = 0;
+  last_sample_bytes_ = 0;
   outliers_.clear();
   outlier_bytes_ = 0;
 }
 
 std::size_t HeapEstimate::bytes(const Column& values) {
-  if (values.type().plain || values.empty()) return 0;
+  if (!owns_heap_ || values.empty()) return 0;
+  for (; first_new_ < values.size(); ++first_new_) check_for_outlier(values, first_new_);
   // Measuring a value may take time in proportion to its size, so large ones are measured less often.
-  if (uses_ > std::max(std::min<std::size_t>(values.size() / 8, 1024), last_measured_bytes_ / 4096)) measure(values);
+  if (uses_ > std::max(std::min<std::size_t>(values.size() / 8, 1024), last_sample_bytes_ / 4096)) sample(values);
   return values.size() * usual_bytes_ + outlier_bytes_;
 }
 
-void HeapEstimate::measure(const Column& values) {
-  const auto size_at = [&](Slot slot) { return heap_bytes(values.type(), values.at(slot)); };
-  const std::size_t count = std::clamp<std::size_t>(values.size() / 64, 1, 16);
-  std::size_t sampled = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const auto slot = static_cast<Slot>(Key::fold(++samples_, 0x9e3779b97f4a7c15) % values.size());
-    if (!outliers_.contains(slot)) sampled += size_at(slot);
+/// Returns the value's size.
+std::size_t HeapEstimate::check_for_outlier(const Column& values, Slot slot) {
+  const std::size_t size = heap_bytes(values.type(), values.at(slot));
+  if (size > 8 * usual_bytes_ + 4096) {
+    outliers_.emplace(slot, size);
+    outlier_bytes_ += size;
   }
-  const std::size_t mean = sampled / count;
-  // It rises faster than it falls: too low an estimate breaks the budget, and too high a one only spills early.
-  usual_bytes_ = mean > usual_bytes_ ? (usual_bytes_ + mean + 1) / 2 : (7 * usual_bytes_ + mean) / 8;
-  uses_ = 0;
-  last_measured_bytes_ = sampled;
-  if (last_used_ >= values.size()) return;
+  return size;
+}
 
-  const std::size_t last = size_at(last_used_);
-  last_measured_bytes_ += last;
-  if (const auto earlier = outliers_.extract(last_used_)) outlier_bytes_ -= earlier.mapped();
-  if (last < 8 * usual_bytes_ + 4096) return;
-  outliers_.emplace(last_used_, last);
-  outlier_bytes_ += last;
+void HeapEstimate::sample(const Column& values) {
+  uses_ = 0;
+  last_sample_bytes_ = 0;
+  if (last_used_ < values.size()) {
+    forget(last_used_);
+    last_sample_bytes_ = check_for_outlier(values, last_used_);
+  }
+  const std::size_t count = std::clamp<std::size_t>(values.size() / 64, 1, 16);
+  std::size_t uncounted = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto slot = static_cast<Slot>(Key::fold(++draws_, 0x9e3779b97f4a7c15) % values.size());
+    const std::size_t size = heap_bytes(values.type(), values.at(slot));
+    const auto outlier = outliers_.find(slot);
+    uncounted += size - (outlier != outliers_.end() ? std::min(size, outlier->second) : 0);
+    last_sample_bytes_ += size;
+  }
+  // It rises faster than it falls: too low an estimate breaks the budget, and too high a one only spills early.
+  const std::size_t mean = uncounted / count;
+  usual_bytes_ = mean > usual_bytes_ ? (usual_bytes_ + mean + 1) / 2 : (7 * usual_bytes_ + mean) / 8;
 }
 
 }  // namespace weir

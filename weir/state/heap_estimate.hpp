@@ -9,26 +9,34 @@
 
 namespace weir {
 
-/// A random sample gives the usual size. It would miss the few values that grow large because they are used all the
-/// time, so the value that was used last is measured too, and counted on its own if it is far larger.
+/// A random sample gives the usual size, but would miss a few values that are far larger. Those are looked for among
+/// new values and those in use, and counted one by one.
 class HeapEstimate {
  public:
+  explicit HeapEstimate(const Type& type);
+
   void note_uses(std::size_t count, Slot last) {
     uses_ += count;
     last_used_ = last;
   }
+  void forget(Slot slot) {
+    if (const auto outlier = outliers_.extract(slot)) outlier_bytes_ -= outlier.mapped();
+  }
   /// Call it when the values have moved to other slots, or left.
-  void forget_slots();
+  void forget_all();
   std::size_t bytes(const Column& values);
 
  private:
-  void measure(const Column& values);
+  std::size_t check_for_outlier(const Column& values, Slot slot);
+  void sample(const Column& values);
 
-  std::size_t uses_ = 0;  // since the last measurement
+  bool owns_heap_;
+  std::size_t uses_ = 0;  // since the last sample
   Slot last_used_ = no_slot;
-  std::size_t last_measured_bytes_ = 0;
-  std::size_t samples_ = 0;
-  std::size_t usual_bytes_ = 0;
+  Slot first_new_ = 0;
+  std::size_t last_sample_bytes_ = 0;
+  std::size_t draws_ = 0;
+  std::size_t usual_bytes_ = 0;  // of a value, beyond what outliers_ has for it
   std::map<Slot, std::size_t> outliers_;
   std::size_t outlier_bytes_ = 0;
 };

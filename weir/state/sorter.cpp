@@ -76,7 +76,7 @@ Sorter::Sorter(StateRegistry& registry, const std::string& name, const std::stri
       pages_(registry.tables(name, type_of<std::string>(), Scope::overlapping, meaning)),
       runs_(registry.list(name + " runs", type_of<SortedRun>(), Scope::overlapping, meaning)),
       // A run is sorted in one go, so it is kept to some milliseconds of work.
-      buffer_limit_(std::min(registry.memory_budget() / 8, std::size_t{16} << 20U)) {}
+      buffer_limit_(std::min(registry.memory_budget() / 16, std::size_t{16} << 20U)) {}
 
 Sorter::~Sorter() = default;
 

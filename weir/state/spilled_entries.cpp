@@ -10,7 +10,7 @@ namespace {
 // to sort. A key too long for the store is replaced by 128 bits of hash, and stands in front of the value instead.
 constexpr std::size_t max_inline_key = SpillStore::max_key_bytes - 64;
 // A transaction keeps the pages that it changes on the heap, about one for each entry.
-constexpr std::size_t entries_per_write = 512;
+constexpr std::size_t entries_per_write = 256;
 constexpr std::size_t bytes_per_write = std::size_t{1} << 20U;
 
 std::uint32_t order_of(const Address& address) { return static_cast<std::uint32_t>(address.key.hash() >> 32U); }

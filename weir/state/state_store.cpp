@@ -66,8 +66,8 @@ void StateStore::make_room() {
   });
   // Looking costs time in proportion to the tables, of which a window may have thousands.
   turns_until_check_ = tables.size() / 64;
-  // The other half is for arrays as they grow, the sorting of a spill, and bytes on their way to disk.
-  const std::size_t limit = setup_.memory_budget / 2;
+  // The rest is for arrays as they grow and the sorting of a spill, and a few MiB for bytes on their way to disk.
+  const std::size_t limit = setup_.memory_budget / 2 - std::min(setup_.memory_budget / 8, std::size_t{4} << 20U);
   if (used <= limit) return;
   std::ranges::stable_sort(tables, std::greater(), [](const auto& entry) { return entry.first; });
   for (const auto& [bytes, table] : tables) {

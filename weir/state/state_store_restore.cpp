@@ -80,6 +80,11 @@ void StateStore::restore_tables(const std::string& folder, const TaskSnapshot& o
     if (state == states_.end() || !takes_from(old, stored.scope)) continue;
     Table& table = state->family->at(info.space);
     if (continues_log) table.continue_from(info.id, info.entries);
+    // Growing step by step would touch twice the memory, and fresh memory is most of what a restore costs.
+    Column& values = table.values();
+    if (const auto count = values.size() + info.entries; count * values.type().size < setup_.memory_budget / 4) {
+      values.reserve(count);
+    }
     targets.emplace(info.id, Target{&table, &stored, stored.value == state->description.value});
   }
   if (targets.empty()) return;

@@ -8,7 +8,7 @@
 
 namespace weir {
 
-Table::Table(std::uint64_t id, const Type& type, ChangeLog* log) : id_(id), log_(log), values_(type) {}
+Table::Table(std::uint64_t id, const Type& type, ChangeLog* log) : id_(id), log_(log), values_(type), heap_(type) {}
 
 Table::~Table() = default;
 
@@ -59,6 +59,7 @@ void Table::mark_changed(std::span<const Slot> slots) {
 
 void Table::erase(Slot slot) {
   values_.reset(slot);
+  heap_.forget(slot);
   flags_[slot] = static_cast<std::uint8_t>((flags_[slot] | changed) & ~live);
   ++dead_;
 }
@@ -166,7 +167,7 @@ void Table::compact() {
   values_ = std::move(values);
   flags_ = std::move(flags);
   dead_ = 0;
-  heap_.forget_slots();
+  heap_.forget_all();
   sweep_slot_ = 0;
 }
 
@@ -177,7 +178,7 @@ void Table::spill(SpillStore& store) {
   values_ = Column(values_.type());
   flags_ = std::vector<std::uint8_t>();
   dead_ = 0;
-  heap_.forget_slots();
+  heap_.forget_all();
   sweeping_memory_ = false;
 }
 
