@@ -2,6 +2,7 @@
 // It attaches itself to the subtask's store when the runtime copies the function.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <optional>
 #include <span>
@@ -66,7 +67,7 @@ std::string map_kind(const Type& key);
 
 }  // namespace detail
 
-/// One value for each key.
+/// One value for each key. A write that is out of order does not shorten its life.
 template <Record T>
 class ValueState : detail::StateHandle {
  public:
@@ -90,7 +91,7 @@ class ValueState : detail::StateHandle {
     const std::optional<Timestamp> expires = new_expiry();
     Stored& stored = table().template value<Stored>(table().change(key()));
     if (has_expired(stored.expires)) stored.value = T{};
-    stored.expires = expires;
+    stored.expires = std::max(stored.expires, expires);
     return change(stored.value);
   }
   /// get() and clear() in one.
@@ -211,7 +212,7 @@ class MapHandle : StateHandle {
     const std::optional<Timestamp> expires = new_expiry();
     Stored& stored = writable_map().change(owner(), map_key);
     if (has_expired(stored.expires)) stored.value = V{};
-    stored.expires = expires;
+    stored.expires = std::max(stored.expires, expires);
     return change(stored.value);
   }
   void erase(const K& map_key) { writable_map().erase(owner(), map_key); }
