@@ -89,9 +89,9 @@ consteval bool is_described() {
 
 }  // namespace detail
 
-/// What streams carry and state holds. If a struct fails this, add WEIR_RECORD(Name, fields...) after it.
+/// What streams carry and state holds. The remedy is on the line that compilers quote.
 template <class T>
-concept Record = detail::is_described<T>();
+concept Record = detail::is_described<T>();  // a struct needs WEIR_RECORD(Name, fields...) after its definition
 
 template <Record T>
 const Type& type_of();

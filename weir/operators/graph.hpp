@@ -93,6 +93,7 @@ struct Node {
   bool reads_origins = false;      // it breaks ties by the records' places in the input
   bool needs_end = false;          // it emits nothing until its input ends
   bool holds_first_input = false;  // its input 0 waits until input 1 is loaded
+  bool has_side_outputs = false;
   bool drops_late = false;
   bool calls_outside = false;  // the simulator runs `make_stand_in` instead, or refuses the job
   OperatorFactory make_stand_in;

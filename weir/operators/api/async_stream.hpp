@@ -9,10 +9,12 @@
 namespace weir {
 
 template <Record T, Record In>
-class AsyncStream : public Stream<T> {
+class AsyncStream : public OperatorHandle<AsyncStream<T, In>, Stream<T>> {
  public:
   AsyncStream(const detail::StreamCore& input, const AsyncFunction& start, AsyncOptions options)
-      : Stream<T>(input.async(type_of<T>(), start, {}, options)), start_(start), options_(options) {}
+      : OperatorHandle<AsyncStream, Stream<T>>(input.async(type_of<T>(), start, {}, options)),
+        start_(start),
+        options_(options) {}
 
   /// `T fallback(const In&)` gives the result of a call that times out, instead of the job failing.
   template <ReturnsRecord<const In&> F>
@@ -32,7 +34,7 @@ class AsyncStream : public Stream<T> {
   template <class F>
   static AsyncFunction answer_with(F answer) {
     return [answer](const void* record, const std::shared_ptr<AsyncCall>& call, Environment&) mutable {
-      AsyncResult<T>(call).complete(T(answer(*static_cast<const In*>(record))));
+      AsyncResult<T>(call).complete(T(std::invoke(answer, *static_cast<const In*>(record))));
     };
   }
 
@@ -42,10 +44,10 @@ class AsyncStream : public Stream<T> {
 
 template <Record T>
 template <class F>
-  requires Emits<F, const T&> || ReturnsRecord<const F, const T&>
+  requires StartsCalls<F, T> || ReturnsRecord<const F, const T&>
 auto Stream<T>::map_async(F call, AsyncOptions options) const {
-  if constexpr (Emits<F, const T&>) {
-    using U = detail::Emitted<F>;
+  if constexpr (StartsCalls<F, T>) {
+    using U = detail::Emitted<F, T>;
     const auto start = [call](const void* record, const std::shared_ptr<AsyncCall>& end, Environment&) mutable {
       AsyncResult<U> result(end);
       call(*static_cast<const T*>(record), result);
@@ -57,7 +59,7 @@ auto Stream<T>::map_async(F call, AsyncOptions options) const {
                            const void* record, const std::shared_ptr<AsyncCall>& end, Environment& environment) {
       environment.run_blocking([shared, end, copy = *static_cast<const T*>(record)] {
         try {
-          AsyncResult<U>(end).complete(U((*shared)(copy)));
+          AsyncResult<U>(end).complete(U(std::invoke(*shared, copy)));
         } catch (...) {
           end->fail(current_error());
         }

@@ -11,8 +11,18 @@
 
 #include "weir/core/record.hpp"
 
+/// The overload of last resort for a member: a wrong argument gets this sentence instead of a list of failed concepts.
+#define WEIR_DETAIL_OTHERWISE(member, expected)                             \
+  template <class Given = void>                                             \
+  auto member(...) const { /* NOLINT(*-dcl50-cpp, *-named-parameter) */     \
+    static_assert(::weir::detail::fits<Given>, #member " takes " expected); \
+  }
+
 namespace weir {
 namespace detail {
+
+template <class>
+inline constexpr bool fits = false;
 
 template <class Function>
 struct Signature : Signature<decltype(&Function::operator())> {};
@@ -36,14 +46,49 @@ using Parameter = std::tuple_element_t<Index, typename Signature<Function>::Para
 template <HasPlainSignature Function>
 using LastParameter = Parameter<Function, std::tuple_size_v<typename Signature<Function>::Parameters> - 1>;
 
-/// The record type of the Collector, Context or AsyncResult that a function takes last.
-template <HasPlainSignature Function>
-using Emitted = typename LastParameter<Function>::Row;
+template <class Function, class First, class Given>
+auto emitted() {
+  if constexpr (!std::is_void_v<Given>) {
+    return std::type_identity<Given>{};
+  } else if constexpr (requires { typename LastParameter<Function>::Row; }) {
+    return std::type_identity<typename LastParameter<Function>::Row>{};
+  } else if constexpr (requires {
+                         requires !std::is_void_v<First>;
+                         &Function::template operator()<First>;
+                       }) {
+    return emitted<decltype(&Function::template operator()<First>), void, void>();
+  } else {
+    return std::type_identity<void>{};
+  }
+}
+
+/// The record type of the Collector, Context or AsyncResult that a function takes last; void if that cannot be told.
+/// A first parameter that is `auto` stands for `First`. A type that the user has `Given` overrides the signature.
+template <class Function, class First = void, class Given = void>
+using Emitted = typename decltype(emitted<Function, First, Given>())::type;
+
+/// How a record that the runtime is done with is handed to a function: moved, unless it takes `T&` or `auto&`.
+template <class T, class Function, class... Rest>
+using Passed = std::conditional_t<std::invocable<Function&, T, Rest...>, T&&, T&>;
 
 template <class T>
-using Owned = std::conditional_t<std::convertible_to<T, std::string_view>, std::string, std::remove_cvref_t<T>>;
+struct Owner {
+  using type = std::conditional_t<std::convertible_to<T, std::string_view>, std::string, T>;
+};
 
-/// What a function returns, with text as a std::string.
+/// Text becomes a std::string and references become values, also inside pairs and tuples.
+template <class T>
+using Owned = typename Owner<std::remove_cvref_t<T>>::type;
+
+template <class... Parts>
+struct Owner<std::tuple<Parts...>> {
+  using type = std::tuple<Owned<Parts>...>;
+};
+template <class First, class Second>
+struct Owner<std::pair<First, Second>> {
+  using type = std::pair<Owned<First>, Owned<Second>>;
+};
+
 template <class Function, class... Args>
 using Returned = Owned<std::invoke_result_t<Function&, Args...>>;
 
@@ -74,10 +119,17 @@ template <class Select, class T>
 concept SelectsField =
     Selects<Select, T> && std::same_as<std::invoke_result_t<Select&, T&>, detail::Returned<Select, T&>&>;
 
-/// A function that takes these arguments, and then a Collector, Context or AsyncResult of some Record.
-template <class Function, class... Args>
-concept Emits = requires { typename detail::Emitted<Function>; } &&
-                std::invocable<Function&, Args..., detail::LastParameter<Function>&>;
+/// `U function(T)`, for some Record U.
+template <class Function, class T>
+concept Maps = ReturnsRecord<Function, detail::Passed<T, Function>>;
+
+/// `Total function(Total, const T&)`.
+template <class Function, class Total, class T>
+concept Folds = std::is_invocable_r_v<Total, Function&, Total, const T&>;
+
+/// A function that takes a record that it may keep or change, and then `Out&`.
+template <class Function, class T, class Out>
+concept EmitsTo = std::invocable<Function&, detail::Passed<T, Function, Out&>, Out&>;
 
 namespace detail {
 

@@ -23,9 +23,9 @@ concept SourceMaker = Record<typename S::Row> && requires(const S& source) {
 
 /// The output of a source. By default, a record that cannot be decoded stops the job.
 template <Record T>
-class SourceStream : public Stream<T> {
+class SourceStream : public OperatorHandle<SourceStream<T>, Stream<T>> {
  public:
-  using Stream<T>::Stream;
+  using OperatorHandle<SourceStream, Stream<T>>::OperatorHandle;
 
   /// Goes on past bad records, and counts them.
   SourceStream skip_bad_records() const { return this->core().node("").bad_records = BadRecords::skip, *this; }

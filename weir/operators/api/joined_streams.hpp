@@ -14,15 +14,15 @@ template <Record A, Record B, Record K>
 class JoinedStreams : public detail::WindowSettings<JoinedStreams<A, B, K>> {
  public:
   /// Until window() says otherwise, the join covers the whole of both inputs and emits when they end.
-  JoinedStreams(const detail::StreamCore& left, const detail::StreamCore& right,
-                std::shared_ptr<const WindowAssigner> assigner = std::make_shared<WindowGrid>())
-      : detail::WindowSettings<JoinedStreams>({left, std::move(assigner), right}), left_(left), right_(right) {}
+  JoinedStreams(const detail::StreamCore& left, const detail::StreamCore& right)
+      : detail::WindowSettings<JoinedStreams>({left, std::make_shared<WindowGrid>(), right}) {}
 
-  /// Comes before trigger() and allowed_lateness().
   template <std::derived_from<WindowAssigner> Assigner>
     requires AssignsWindows<Assigner, A> && AssignsWindows<Assigner, B>
   JoinedStreams window(Assigner assigner) const {
-    return {left_, right_, std::make_shared<Assigner>(std::move(assigner))};
+    JoinedStreams changed = *this;
+    changed.builder().set_assigner(std::make_shared<Assigner>(std::move(assigner)));
+    return changed;
   }
 
   /// `U pair(const A&, const B&)`, for every two records of a key and window.
@@ -47,13 +47,16 @@ class JoinedStreams : public detail::WindowSettings<JoinedStreams<A, B, K>> {
   }
 
   /// `void function(const K&, const Window&, std::span<const A>, std::span<const B>, Collector<U>&)`.
-  template <Emits<const K&, const Window&, std::span<A>, std::span<B>> F, class U = detail::Emitted<F>>
+  /// If a parameter is `auto`, write `co_group<U>(...)`.
+  template <class Given = void, class F, Record U = detail::Emitted<F, void, Given>>
+    requires std::invocable<F&, const K&, const Window&, std::span<A>, std::span<B>, Collector<U>&>
   TimedResults<U, A, B> co_group(F function) const {
     return apply<U>(
         "co-group", Order::arrival,
         [function](const Key& key, const Window& window, Column& left, Column& right, Output& output) mutable {
           Collector<U> collector(output.rows());
-          function(key_value<K>(key), window, left.as<A>(), right.as<B>(), collector);
+          const K value = key_value<K>(key);
+          function(value, window, left.as<A>(), right.as<B>(), collector);
         });
   }
 
@@ -83,9 +86,6 @@ class JoinedStreams : public detail::WindowSettings<JoinedStreams<A, B, K>> {
     };
     return TimedResults<U, A, B>(this->builder().apply(name, type_of<U>(), contents, order));
   }
-
-  detail::StreamCore left_;
-  detail::StreamCore right_;
 };
 
 }  // namespace weir

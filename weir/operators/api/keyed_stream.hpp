@@ -24,7 +24,7 @@ class KeyedStream {
   // Rolling aggregates emit the key's new total for every record.
 
   /// `T function(T total, const T& next)`.
-  template <std::invocable<T, const T&> F>
+  template <Folds<T, T> F>
   Stream<T> reduce(F function) const {
     return rolling("reduce", {}, [function](T& total, T& next) mutable {
       total = function(std::move(total), std::as_const(next));
@@ -33,7 +33,7 @@ class KeyedStream {
   }
 
   /// `V function(V total, const T& next)`, from `initial`.
-  template <Record V, std::invocable<V, const T&> F>
+  template <Record V, Folds<V, T> F>
   Stream<V> fold(V initial, F function) const {
     const auto update = [fold = detail::Fold<V, F>{std::move(initial), std::move(function)}](
                             Column& states, const Slot* slots, Column& rows) mutable {
@@ -76,9 +76,10 @@ class KeyedStream {
   Stream<T> first(std::int64_t count) const { return Stream<T>(core_.first(count, "first", Order::arrival)); }
 
   /// See process_adapter.hpp for what the function may have.
-  template <ProcessesRecords<T> F, class U = detail::Processed<F>>
+  template <class Given = void, class F, Record U = detail::Processed<F, T, Given>>
+    requires ProcessesRecords<F, T, U>
   Stream<U> process(F function) const {
-    using Adapter = detail::ProcessAdapter<F, detail::Inputs::one, T, T, K>;
+    using Adapter = detail::ProcessAdapter<F, detail::Inputs::one, T, T, K, U>;
     return Stream<U>(core_.process(nullptr, type_of<U>(), typeid(F), Adapter::factory(std::move(function))));
   }
 
@@ -127,6 +128,15 @@ class KeyedStream {
   ConnectedStreams<T, Rule, K, detail::Inputs::with_broadcast> connect(const BroadcastStream<Rule>& rules) const {
     return {core_, rules};
   }
+
+  WEIR_DETAIL_OTHERWISE(reduce, "`T function(T total, const T& next)` for the stream's T")
+  WEIR_DETAIL_OTHERWISE(sum, "a member of the stream's T, or weir::field<N>")
+  WEIR_DETAIL_OTHERWISE(min, "a member of the stream's T, or weir::field<N>")
+  WEIR_DETAIL_OTHERWISE(max, "a member of the stream's T, or weir::field<N>")
+  WEIR_DETAIL_OTHERWISE(
+      process, "`void(const T&, Context<U>&)`, or a struct with that as on_record; a struct U needs WEIR_RECORD")
+  WEIR_DETAIL_OTHERWISE(join, "a stream that is keyed by the same type")
+  WEIR_DETAIL_OTHERWISE(connect, "a stream that is keyed by the same type, or a broadcast()")
 
  private:
   template <bool Greatest, class V>

@@ -21,25 +21,22 @@ namespace weir {
 namespace detail {
 
 template <class F>
-auto first_callback() {
+auto first_callback(F* function = nullptr) {
   if constexpr (requires { &F::on_record; }) {
     return &F::on_record;
   } else if constexpr (requires { &F::on_first; }) {
     return &F::on_first;
-  } else if constexpr (requires { &F::operator(); }) {
-    return &F::operator();
+  } else {
+    return *function;
   }
 }
 
-template <class F>
-using Processed = Emitted<decltype(first_callback<F>())>;
-
-template <class F>
-using ContextOf = Context<Processed<F>>;
+template <class F, class T, class Given>
+using Processed = Emitted<decltype(first_callback<F>()), T, Given>;
 
 enum class Inputs : std::uint8_t { one, two, with_broadcast };
 
-template <class F, Inputs Shape, class A, class B, class K>
+template <class F, Inputs Shape, class A, class B, class K, class Out>
 class ProcessAdapter final : public ProcessFunction {
  public:
   static OperatorFactory factory(F function) {
@@ -60,13 +57,13 @@ class ProcessAdapter final : public ProcessFunction {
   void on_record(std::size_t input, void* record, ProcessScope& scope) override {
     Ctx context(scope);
     if (input == 0) {
-      A&& first = std::move(*static_cast<A*>(record));
+      A& first = *static_cast<A*>(record);
       if constexpr (Shape == Inputs::two) {
         function_.on_first(std::move(first), context);
       } else if constexpr (requires { &F::on_record; }) {
         function_.on_record(std::move(first), context);
       } else {
-        function_(std::move(first), context);
+        function_(static_cast<Passed<A, F, Ctx&>>(first), context);
       }
     } else if constexpr (Shape == Inputs::two) {
       function_.on_second(std::move(*static_cast<B*>(record)), context);
@@ -96,7 +93,7 @@ class ProcessAdapter final : public ProcessFunction {
   }
 
  private:
-  using Ctx = ContextOf<F>;
+  using Ctx = Context<Out>;
   static constexpr bool has_on_timer = requires { &F::on_timer; };
   static constexpr bool has_on_processing_timer = requires { &F::on_processing_timer; };
 
@@ -122,20 +119,20 @@ class ProcessAdapter final : public ProcessFunction {
 
 }  // namespace detail
 
-template <class F, class T>
-concept ProcessesRecords =
-    std::invocable<F&, T, detail::ContextOf<F>&> ||
-    requires(F function, T record, detail::ContextOf<F> context) { function.on_record(std::move(record), context); };
+template <class F, class T, class Out>
+concept ProcessesRecords = EmitsTo<F, T, Context<Out>> || requires(F function, T record, Context<Out> context) {
+  function.on_record(std::move(record), context);
+};
 
-template <class F, class A, class B>
-concept ProcessesBoth = requires(F function, A first, B second, detail::ContextOf<F> context) {
+template <class F, class A, class B, class Out>
+concept ProcessesBoth = requires(F function, A first, B second, Context<Out> context) {
   function.on_first(std::move(first), context);
   function.on_second(std::move(second), context);
 };
 
-template <class F, class T, class Rule>
-concept ProcessesWithBroadcast =
-    ProcessesRecords<F, T> &&
-    requires(F function, Rule rule, detail::ContextOf<F> context) { function.on_broadcast(std::move(rule), context); };
+template <class F, class T, class Rule, class Out>
+concept ProcessesWithBroadcast = ProcessesRecords<F, T, Out> && requires(F function, Rule rule, Context<Out> context) {
+  function.on_broadcast(std::move(rule), context);
+};
 
 }  // namespace weir

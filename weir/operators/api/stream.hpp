@@ -31,26 +31,37 @@ class AsyncStream;
 
 enum class SortOrder : std::uint8_t { ascending, descending };
 
-/// The settings of the operator that was added last.
-template <class Self>
-class OperatorHandle {
+namespace detail {
+
+class CoreHolder {
  public:
-  explicit OperatorHandle(detail::StreamCore core) : core_(std::move(core)) {}
+  explicit CoreHolder(StreamCore core) : core_(std::move(core)) {}
 
-  /// Shown in plans and errors. State is stored under it, so a named operator keeps its state through any edit.
-  Self name(std::string name) const { return core_.set_name(std::move(name)), self(); }
-  Self parallelism(std::uint32_t parallelism) const { return core_.set_parallelism(parallelism), self(); }
-  /// Runs this operator in another actor than the one before it.
-  Self start_new_chain() const { return core_.node("start_new_chain()").starts_chain = true, self(); }
-  /// Its function may block, so its subtasks get threads of their own.
-  Self blocking() const { return core_.node("blocking()").blocking = true, self(); }
-
-  const detail::StreamCore& core() const { return core_; }
+  const StreamCore& core() const { return core_; }
 
  private:
-  Self self() const { return Self(core_); }
+  StreamCore core_;
+};
 
-  detail::StreamCore core_;
+}  // namespace detail
+
+/// The settings of the operator that was added last. They return a `Self`, so its own settings can follow them.
+template <class Self, class Base = detail::CoreHolder>
+class OperatorHandle : public Base {
+ public:
+  using Base::Base;
+  using Base::core;
+
+  /// Shown in plans and errors. State is stored under it, so a named operator keeps its state through any edit.
+  Self name(std::string name) const { return core().set_name(std::move(name)), self(); }
+  Self parallelism(std::uint32_t parallelism) const { return core().set_parallelism(parallelism), self(); }
+  /// Runs this operator in another actor than the one before it.
+  Self start_new_chain() const { return core().node("start_new_chain()").starts_chain = true, self(); }
+  /// Its function may block, so its subtasks get threads of their own.
+  Self blocking() const { return core().node("blocking()").blocking = true, self(); }
+
+ private:
+  const Self& self() const { return static_cast<const Self&>(*this); }
 };
 
 class SinkHandle : public OperatorHandle<SinkHandle> {
@@ -67,6 +78,9 @@ template <class A, class T>
 concept AssignsWindows =
     std::derived_from<A, WindowAssigner> && (!requires { typename A::Row; } || std::same_as<typename A::Row, T>);
 
+template <class F, class T>
+concept StartsCalls = std::invocable<F&, const T&, AsyncResult<detail::Emitted<F, T>>&>;
+
 template <Record T>
 class Stream : public OperatorHandle<Stream<T>> {
  public:
@@ -75,19 +89,20 @@ class Stream : public OperatorHandle<Stream<T>> {
   using OperatorHandle<Stream>::core;
 
   /// `U function(T)`.
-  template <ReturnsRecord<T> F, class U = detail::Returned<F, T>>
+  template <Maps<T> F, class U = detail::Returned<F, detail::Passed<T, F>>>
   Stream<U> map(F function) const {
     return Stream<U>(core().transform("map", &type_of<U>(), [function](Batch& batch) mutable {
       Column results(type_of<U>());
       results.generate<U>(batch.size(), [&, rows = batch.rows.as<T>().data()](std::size_t row) -> decltype(auto) {
-        return std::invoke(function, std::move(rows[row]));
+        return std::invoke(function, static_cast<detail::Passed<T, F>>(rows[row]));
       });
       batch.rows = std::move(results);
     }));
   }
 
-  /// `void function(T, Collector<U>&)`.
-  template <Emits<T> F, class U = detail::Emitted<F>>
+  /// `void function(T, Collector<U>&)`. If the collector is `auto&`, write `flat_map<U>(...)`.
+  template <class Given = void, class F, Record U = detail::Emitted<F, T, Given>>
+    requires EmitsTo<F, T, Collector<U>>
   Stream<U> flat_map(F function) const {
     return Stream<U>(
         core().transform("flat_map", &type_of<U>(), [function, room = std::size_t{0}](Batch& batch) mutable {
@@ -96,7 +111,7 @@ class Stream : public OperatorHandle<Stream<T>> {
           Collector<U> collector(results);
           std::vector<std::uint32_t> ends(batch.size());
           for (std::size_t row = 0; row < ends.size(); ++row) {
-            function(std::move(batch.rows.as<T>()[row]), collector);
+            function(static_cast<detail::Passed<T, F, Collector<U>&>>(batch.rows.as<T>()[row]), collector);
             ends[row] = static_cast<std::uint32_t>(results.size());
           }
           room = results.size() + results.size() / 8;
@@ -118,9 +133,10 @@ class Stream : public OperatorHandle<Stream<T>> {
     }));
   }
 
-  template <ProcessesRecords<T> F, class U = detail::Processed<F>>
+  template <class Given = void, class F, Record U = detail::Processed<F, T, Given>>
+    requires ProcessesRecords<F, T, U>
   Stream<U> process(F function) const {
-    using Adapter = detail::ProcessAdapter<F, detail::Inputs::one, T, T, Unit>;
+    using Adapter = detail::ProcessAdapter<F, detail::Inputs::one, T, T, Unit, U>;
     return Stream<U>(core().process(nullptr, type_of<U>(), typeid(F), Adapter::factory(std::move(function))));
   }
 
@@ -133,7 +149,7 @@ class Stream : public OperatorHandle<Stream<T>> {
   /// Calls an outside service. `call` is either `void(const T&, AsyncResult<U>)`, which starts a request and returns,
   /// or `U(const T&)`, which may block and is called on several threads at once.
   template <class F>
-    requires Emits<F, const T&> || ReturnsRecord<const F, const T&>
+    requires StartsCalls<F, T> || ReturnsRecord<const F, const T&>
   auto map_async(F call, AsyncOptions options = {}) const;
 
   template <SinkMaker S>
@@ -235,8 +251,7 @@ class Stream : public OperatorHandle<Stream<T>> {
   }
   auto group_all() const { return window_all(global_window()); }
   Stream distinct() const {
-    return Stream(
-        key_by([](const T& record) -> const T& { return record; }).core().first(1, "distinct", Order::passes_on));
+    return Stream(key_by([](const T& record) -> const T& { return record; }).core().distinct_records());
   }
   /// The first record of each key.
   template <Selects<T>... Select>
@@ -257,14 +272,25 @@ class Stream : public OperatorHandle<Stream<T>> {
     return Stream(core().sorted(write_key, key_name, order == SortOrder::descending));
   }
 
+  WEIR_DETAIL_OTHERWISE(map, "`U function(const T&)` for the stream's T; a struct U needs WEIR_RECORD")
+  WEIR_DETAIL_OTHERWISE(flat_map, "`void function(const T&, Collector<U>&)`; with `auto&` there, write flat_map<U>")
+  WEIR_DETAIL_OTHERWISE(filter, "`bool keep(const T&)` for the stream's T")
+  WEIR_DETAIL_OTHERWISE(
+      process, "`void(const T&, Context<U>&)`, or a struct with that as on_record; a struct U needs WEIR_RECORD")
+  WEIR_DETAIL_OTHERWISE(event_time, "a member or function that gives a weir::Timestamp; see weir::from_millis")
+  WEIR_DETAIL_OTHERWISE(key_by, "members of the stream's T or functions of it; a struct key needs WEIR_RECORD")
+  WEIR_DETAIL_OTHERWISE(group_by, "members of the stream's T or functions of it; a struct key needs WEIR_RECORD")
+  WEIR_DETAIL_OTHERWISE(sort_by, "one member of the stream's T or function of it; for several, return a tuple")
+  WEIR_DETAIL_OTHERWISE(write, "a sink, such as weir::print() or weir::json_files(folder)")
+
  private:
   KeyedStream<T, Unit> whole() const { return KeyedStream<T, Unit>(core().keyed_as_whole()); }
 };
 
 template <Record T>
-class BroadcastStream : public Stream<T> {
+class BroadcastStream : public OperatorHandle<BroadcastStream<T>, Stream<T>> {
  public:
-  using Stream<T>::Stream;
+  using OperatorHandle<BroadcastStream, Stream<T>>::OperatorHandle;
 
   /// The other input of connect() waits until this stream has ended, or has gone idle for the first time.
   BroadcastStream loaded_first() const {
@@ -309,15 +335,15 @@ class SplitStream {
 /// The output of an operator that can meet late records. Unless the job takes or drops them here, they are saved as
 /// JSON beside the checkpoints.
 template <Record T, Record In, Record SecondIn = In>
-class TimedResults : public Stream<T> {
+class TimedResults : public OperatorHandle<TimedResults<T, In, SecondIn>, Stream<T>> {
  public:
-  using Stream<T>::Stream;
+  using OperatorHandle<TimedResults, Stream<T>>::OperatorHandle;
 
   Stream<In> late_records() const { return Stream<In>(this->core().late_records(0)); }
   /// Of a join's right input.
   Stream<SecondIn> late_right_records() const { return Stream<SecondIn>(this->core().late_records(1)); }
   /// They are still counted.
-  Stream<T> drop_late_records() const { return this->core().node("").drops_late = true, *this; }
+  TimedResults drop_late_records() const { return this->core().node("").drops_late = true, *this; }
 };
 
 }  // namespace weir

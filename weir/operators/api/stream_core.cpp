@@ -110,8 +110,16 @@ StreamCore StreamCore::keyed_as_whole() const {
 }
 
 StreamCore StreamCore::side_output(const std::string& name, const Type& type) const {
-  Node& producer = node("side_output()");
+  const Node& producer = node("side_output()");
+  if (!producer.has_side_outputs) {
+    throw_usage("'" + producer.name + "' has no side outputs; call side_output() on the result of process(...) itself");
+  }
   if (name.empty() || name == late_port) throw_usage("a side output cannot be named '" + name + "'");
+  return named_port(name, type);
+}
+
+StreamCore StreamCore::named_port(const std::string& name, const Type& type) const {
+  Node& producer = node("");
   const std::size_t port = producer.find_port(name);
   if (port == producer.ports.size()) producer.ports.push_back({name, &type, producer.ports[0].timed});
   if (producer.ports[port].type->name != type.name) throw_usage("the side output '" + name + "' is read as two types");
@@ -119,12 +127,15 @@ StreamCore StreamCore::side_output(const std::string& name, const Type& type) co
 }
 
 StreamCore StreamCore::late_records(std::size_t input) const {
-  return {*graph_, taps_[0].from, node("late_records()").find_port(late_port) + input};
+  const Node& producer = node("late_records()");
+  const std::size_t port = producer.find_port(late_port) + input;
+  if (port >= producer.ports.size()) throw_usage("'" + producer.name + "' has no right input; use late_records()");
+  return {*graph_, taps_[0].from, port};
 }
 
 StreamCore StreamCore::bad_records() const {
   node("bad_records()").bad_records = BadRecords::route;
-  StreamCore result = side_output(bad_records_port, type_of<BadRecord>());
+  StreamCore result = named_port(bad_records_port, type_of<BadRecord>());
   result.timed_ = node("").ports[result.taps_[0].port].timed = false;
   return result;
 }
@@ -187,6 +198,11 @@ StreamCore StreamCore::first(std::int64_t count, const char* name, Order order) 
   return add(std::move(node), *type_, timed_);
 }
 
+StreamCore StreamCore::distinct_records() const {
+  // Equal records differ only in their timestamps, if they have any.
+  return first(1, "distinct", timed_ ? Order::arrival : Order::passes_on);
+}
+
 StreamCore StreamCore::sorted(SortKeyFunction key, const std::string& key_name, bool descending) const {
   Node node = stateful_node(
       "sort", std::string(descending ? "descending" : "ascending") + (key_name.empty() ? "" : " " + key_name));
@@ -211,6 +227,7 @@ StreamCore StreamCore::custom(const StreamCore* second, const Type& type, Operat
   node.make = std::move(make);
   node.order = traits.order;
   node.assigns_time = traits.assigns_time;
+  node.has_side_outputs = true;
   node.reads_marks = MarkNeed::all();
   return add(std::move(node), type, traits.assigns_time || timed_ || (second != nullptr && second->timed_), second);
 }

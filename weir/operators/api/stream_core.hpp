@@ -59,6 +59,7 @@ class StreamCore {
   StreamCore rolling(const char* function, const std::string& field, const Type& state, const Type* type,
                      RollingFunction update) const;
   StreamCore first(std::int64_t count, const char* name, Order order) const;
+  StreamCore distinct_records() const;
   StreamCore sorted(SortKeyFunction key, const std::string& key_name, bool descending) const;
   StreamCore async(const Type& type, AsyncFunction start, AsyncFunction on_timeout, AsyncOptions options) const;
   StreamCore custom(const StreamCore* second, const Type& type, OperatorFactory make, OperatorTraits traits) const;
@@ -76,6 +77,7 @@ class StreamCore {
 
   /// Adds `node` with this stream as its input 0, and returns its main output.
   StreamCore add(Node node, const Type& type, bool timed, const StreamCore* second = nullptr) const;
+  StreamCore named_port(const std::string& name, const Type& type) const;
   Node stateful_node(const std::string& kind, const std::string& meaning) const;
   void add_late_ports(Node& node, const StreamCore* second) const;
 
@@ -97,6 +99,7 @@ class WindowBuilder {
   WindowBuilder& operator=(const WindowBuilder&) = delete;
   ~WindowBuilder();
 
+  void set_assigner(std::shared_ptr<const WindowAssigner> assigner);
   void set_trigger(SharedTrigger trigger) { rules_.trigger = std::move(trigger); }
   void set_allowed_lateness(Duration lateness);
 

@@ -24,14 +24,18 @@ void add_fields(Type& type, const Field& field, const std::vector<std::string>& 
 
 WindowBuilder::WindowBuilder(StreamCore input, std::shared_ptr<const WindowAssigner> assigner,
                              std::optional<StreamCore> second)
-    : input_(std::move(input)), second_(std::move(second)), rules_{std::move(assigner)} {
-  if (second_ && second_->timed_ != input_.timed_ && !is_global()) {
-    throw_usage("only one side of a window join has timestamps; add .event_time(...) to the other");
-  }
-}
+    : input_(std::move(input)), second_(std::move(second)), rules_{std::move(assigner)} {}
 
 WindowBuilder::WindowBuilder(const WindowBuilder& other) = default;
 WindowBuilder::~WindowBuilder() = default;
+
+void WindowBuilder::set_assigner(std::shared_ptr<const WindowAssigner> assigner) {
+  rules_.assigner = std::move(assigner);
+  if (second_ && second_->timed_ != input_.timed_ && !is_global()) {
+    throw_usage("only one side of a window join has timestamps; add .event_time(...) to the other");
+  }
+  set_allowed_lateness(rules_.allowed_lateness);
+}
 
 void WindowBuilder::set_allowed_lateness(Duration lateness) {
   if (lateness < Duration::zero()) throw_usage("allowed_lateness cannot be negative");

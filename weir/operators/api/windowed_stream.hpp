@@ -71,6 +71,7 @@ class WindowSettings {
 
  protected:
   const WindowBuilder& builder() const { return builder_; }
+  WindowBuilder& builder() { return builder_; }
 
  private:
   WindowBuilder builder_;
@@ -116,26 +117,33 @@ class WindowedStream : public detail::WindowSettings<WindowedStream<T, K, Evicts
   }
 
   /// `T function(T total, const T& next)`, in the order that the records arrive.
-  template <std::invocable<T, const T&> F>
+  template <Folds<T, T> F>
   auto reduce(F function) const {
     return aggregate(detail::Reduce<T, F>{std::move(function)});
   }
 
   /// `V function(V total, const T& next)`, from `initial`.
-  template <Record V, std::invocable<V, const T&> F>
+  template <Record V, Folds<V, T> F>
   auto fold(V initial, F function) const {
     return aggregate(detail::Fold<V, F>{std::move(initial), std::move(function)});
   }
 
   /// `void function(const K&, const Window&, std::span<const T>, Collector<U>&)`, with the records in arrival order.
-  template <Emits<const K&, const Window&, std::span<T>> F, class U = detail::Emitted<F>>
+  /// If a parameter is `auto`, write `process<U>(...)`.
+  template <class Given = void, class F, Record U = detail::Emitted<F, void, Given>>
+    requires std::invocable<F&, const K&, const Window&, std::span<T>, Collector<U>&>
   TimedResults<U, T> process(F function) const {
     const auto apply = [function](const Key& key, const Window& window, Column& records, Output& output) mutable {
       Collector<U> collector(output.rows());
-      function(key_value<K>(key), window, records.as<T>(), collector);
+      const K value = key_value<K>(key);
+      function(value, window, records.as<T>(), collector);
     };
     return TimedResults<U, T>(this->builder().apply("window", type_of<U>(), listed(apply), Order::arrival));
   }
+
+  WEIR_DETAIL_OTHERWISE(aggregate, "aggregates over the stream's T, such as weir::sum(&T::x); see aggregates.hpp")
+  WEIR_DETAIL_OTHERWISE(reduce, "`T function(T total, const T& next)` for the stream's T")
+  WEIR_DETAIL_OTHERWISE(process, "`void(const K&, const Window&, std::span<const T>, Collector<U>&)`")
 
  private:
   template <class A>
