@@ -30,6 +30,8 @@ void TimedOperator::on_batch(Batch batch) {
     batch.marks.clear();
     raise_watermark(context().environment().now() - Duration{1});
   }
+  // Time can end before the input does, if part of the input has no timestamps.
+  if (context().node().needs_end) batch.marks.clear();
   if (batch.times.empty()) batch.times.assign(batch.size(), saturating_add(watermark_, Duration{1}));
   batch_ = std::move(batch);
   next_row_ = 0;
