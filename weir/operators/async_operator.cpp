@@ -1,5 +1,6 @@
 #include "weir/operators/async_operator.hpp"
 
+#include <algorithm>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -144,6 +145,7 @@ OperatorFactory async_operator(AsyncFunction start, AsyncFunction on_timeout, As
   if (options.capacity == 0 || options.timeout <= Duration::zero()) {
     throw_usage("map_async: the capacity and the timeout must be positive");
   }
+  options.timeout = std::min<Duration>(options.timeout, std::chrono::years{100});  // Deadlines count nanoseconds.
   return [start = std::move(start), on_timeout = std::move(on_timeout), options](OperatorContext& context) {
     return std::make_unique<AsyncOperator>(context, start, on_timeout, options);
   };
