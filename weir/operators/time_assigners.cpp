@@ -20,11 +20,16 @@ class EventTime final : public Operator {
   }
 
   void on_wake() override {
-    const auto silence = std::chrono::floor<Duration>(context().environment().steady_now() - last_record_at_);
+    // A tick that is much overdue was held up by back-pressure, and that is not silence.
+    const Instant now = context().environment().steady_now();
+    silence_ += std::min<Instant::duration>(now - std::exchange(last_tick_, now), 2 * tick);
+    context().wake_at(now + tick);
+    const auto silence = std::chrono::floor<Duration>(silence_);
+    const Timestamp watermark = saturating_add(highest_watermark_, silence);
+    if (silence < options_.advance_after_silence || watermark <= advanced_to_) return;
     Batch batch;
-    batch.add_mark(saturating_add(highest_watermark_, silence));
+    batch.add_mark(advanced_to_ = watermark);
     context().emit(std::move(batch));
-    context().wake_at(context().environment().steady_now() + tick);
   }
 
   void on_end() override { context().wake_at(never); }
@@ -40,10 +45,12 @@ class EventTime final : public Operator {
     if (batch.size() > 0) {
       mark_rises(batch, merger.watermark(split));
       merger.merge(split, batch.marks);
-      highest_watermark_ = std::max(highest_watermark_, merger.watermark(split));
-      wait_for_silence();
+      wait_for_silence(merger.watermark(split));
+    } else if (risen && highest_watermark_ == start_of_time) {
+      wait_for_silence(*risen);  // It comes from a checkpoint.
     }
     if (risen) batch.marks.insert(batch.marks.begin(), {0, *risen});
+    if (advanced_to_ != start_of_time) std::erase_if(batch.marks, [&](Mark mark) { return mark.time <= advanced_to_; });
   }
 
   /// Marks the rows that take the watermark past a point that matters downstream, and the batch's highest.
@@ -69,10 +76,12 @@ class EventTime final : public Operator {
     if (saturating_add(highest, -lag_) > watermark) batch.add_mark(saturating_add(highest, -lag_));
   }
 
-  void wait_for_silence() {
+  void wait_for_silence(Timestamp watermark) {
     if (options_.advance_after_silence == Duration::zero()) return;
-    last_record_at_ = context().environment().steady_now();
-    context().wake_at(last_record_at_ + options_.advance_after_silence);
+    highest_watermark_ = std::max(highest_watermark_, watermark);
+    silence_ = {};
+    last_tick_ = context().environment().steady_now();
+    context().wake_at(last_tick_ + tick);
   }
 
   BatchFunction stamp_;
@@ -80,7 +89,9 @@ class EventTime final : public Operator {
   EventTimeOptions options_;
   WatermarkMerger own_watermarks_;
   Timestamp highest_watermark_ = start_of_time;
-  Instant last_record_at_;
+  Timestamp advanced_to_ = start_of_time;  // by the wall clock
+  Instant::duration silence_{};
+  Instant last_tick_;
 };
 
 class IngestionTime final : public Operator {
@@ -122,6 +133,7 @@ class ProcessingTime final : public Operator {
 
 OperatorFactory event_time_operator(BatchFunction stamp, Duration out_of_order, EventTimeOptions options) {
   if (out_of_order < Duration::zero()) throw_usage("event_time: out_of_order cannot be negative");
+  out_of_order = std::min(out_of_order, Duration::max() - Duration{1});
   return [stamp = std::move(stamp), out_of_order, options](OperatorContext& context) {
     return std::make_unique<EventTime>(context, stamp, out_of_order, options);
   };
