@@ -74,6 +74,8 @@ class OperatorChain::Stage final : public OperatorContext {
     const bool is_interrupted = node().source && (is_past_barrier_ || passing_ || !queue_.empty());
     if (!is_interrupted && operator_->has_work() && !(node().source && is_due(now))) {
       operator_->work();
+    } else if (output_is_idle_ != (input_is_idle_ && operator_->may_go_idle())) {
+      send_control(Idleness{output_is_idle_ = !output_is_idle_});
     } else if (passing_ && operator_->is_settled()) {
       pass_on(*std::exchange(passing_, std::nullopt));
     } else if (is_due(now) && !is_interrupted) {
@@ -112,7 +114,7 @@ class OperatorChain::Stage final : public OperatorContext {
       chain_.barrier_ = *barrier;
       send_control(*barrier);
     } else if (const auto* idleness = std::get_if<Idleness>(&control)) {
-      send_control(*idleness);
+      input_is_idle_ = idleness->idle;
     } else {
       has_ended_ = true;
       ++chain_.ended_;
@@ -172,6 +174,8 @@ class OperatorChain::Stage final : public OperatorContext {
   Instant wake_at_ = never;
   std::shared_ptr<std::atomic<bool>> is_rung_ = std::make_shared<std::atomic<bool>>(false);
   bool is_past_barrier_ = false;
+  bool input_is_idle_ = false;
+  bool output_is_idle_ = false;
   bool has_ended_ = false;
   std::unique_ptr<Operator> operator_;
 };

@@ -79,6 +79,8 @@ class Operator {
   virtual bool accepts_input() const { return true; }
   /// False holds back barriers and the end of input, while results are on their way that state does not cover.
   virtual bool is_settled() const { return true; }
+  /// False keeps the output from going idle with the input, while the operator holds records that would be late.
+  virtual bool may_go_idle() const { return true; }
 
   virtual void on_wake() {}
   /// The subtask has nothing else to do for now.

@@ -181,6 +181,8 @@ class HoldFirstInput final : public Holder {
     for (; row < batch.size(); ++row) hold_row(batch, row);
   }
 
+  bool may_go_idle() const override { return !loaded_.empty(); }
+
   void on_input_quiet(std::size_t input) override {
     if (input != 1) return;
     loaded_.resize(1);
