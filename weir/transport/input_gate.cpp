@@ -68,11 +68,37 @@ void InputGate::take_batch(std::size_t index, Batch batch, Instant now) {
   // Credit goes back in bulk, and always before the sender can have run out.
   if (2 * channel.batches_owed >= max_batches_in_flight || 2 * channel.rows_owed >= channel.window) {
     channel.window = pace_.rows();
-    links_.send(channel.wiring.sender.task, Credit{channel.wiring.sender.channel, std::exchange(channel.batches_owed, 0),
-                                                   std::exchange(channel.rows_owed, 0), channel.window});
+    links_.send(channel.wiring.sender.task,
+                Credit{channel.wiring.sender.channel, std::exchange(channel.batches_owed, 0),
+                       std::exchange(channel.rows_owed, 0), channel.window});
   }
+  if (!channel.holds_watermark && channel.wiring.team && !batch.marks.empty()) wait_for_team(channel, batch);
   watermarks_.merge(index, batch.marks);
   if (!batch.empty()) out_.emplace_back(std::move(batch));
+}
+
+/// The wall clock can move the watermark of an idle team. It counts once it has come through all of them.
+void InputGate::wait_for_team(Channel& channel, Batch& batch) {
+  Timestamp least = channel.idle_watermark = batch.marks.back().time;
+  for (const Channel& other : channels_) {
+    if (other.wiring.team == channel.wiring.team && !other.has_ended) least = std::min(least, other.idle_watermark);
+  }
+  batch.marks = {{batch.size(), least}};
+}
+
+void InputGate::update_activity(std::size_t index) {
+  const Channel& changed = channels_[index];
+  const auto is_in_team = [&](const Channel& channel) {
+    return &channel == &changed || (changed.wiring.team && channel.wiring.team == changed.wiring.team);
+  };
+  const bool is_active = std::ranges::any_of(
+      channels_, [&](const Channel& channel) { return is_in_team(channel) && !channel.is_idle && !channel.has_ended; });
+  for (std::size_t member = 0; member < channels_.size(); ++member) {
+    Channel& channel = channels_[member];
+    if (!is_in_team(channel)) continue;
+    channel.holds_watermark = is_active && channel.wiring.timed && !channel.has_ended;
+    watermarks_.set_active(member, channel.holds_watermark);
+  }
 }
 
 void InputGate::take_barrier(const Barrier& barrier) {
@@ -88,11 +114,12 @@ void InputGate::on_status_change(std::size_t index) {
   const auto is_quiet = [](const Channel& channel) { return channel.is_idle || channel.has_ended; };
   const auto all = [&](const auto& test) { return std::ranges::all_of(channels_, test); };
   const Channel& changed = channels_[index];
-  watermarks_.set_active(index, changed.wiring.timed && !is_quiet(changed));
+  update_activity(index);
   if (all([](const Channel& channel) { return channel.has_ended; })) return void(out_.emplace_back(EndOfInput{}));
 
   const bool is_timed = !all([](const Channel& channel) { return !channel.wiring.timed; });
-  const bool time_has_ended = is_timed && all([](const Channel& channel) { return !channel.wiring.timed || channel.has_ended; });
+  const bool time_has_ended =
+      is_timed && all([](const Channel& channel) { return !channel.wiring.timed || channel.has_ended; });
   const bool is_idle = !time_has_ended && (is_timed ? !watermarks_.any_active() : all(is_quiet));
   if (is_idle_ && !is_idle) out_.emplace_back(Idleness{false});
   if (const auto watermark = time_has_ended ? end_of_time : watermarks_.poll(); watermark && changed.wiring.timed) {

@@ -29,6 +29,8 @@ class InputGate {
     bool is_aligning = false;  // its barrier has come, and it waits for the others
     bool is_idle = false;
     bool has_ended = false;
+    bool holds_watermark = true;
+    Timestamp idle_watermark = start_of_time;  // the last that came while its team was idle
     std::size_t window = initial_window;
     std::size_t batches_owed = 0;
     std::size_t rows_owed = 0;
@@ -36,6 +38,8 @@ class InputGate {
 
   void take_from(std::size_t index, Instant now);
   void take_batch(std::size_t index, Batch batch, Instant now);
+  void wait_for_team(Channel& channel, Batch& batch);
+  void update_activity(std::size_t index);
   void take_barrier(const Barrier& barrier);
   void on_status_change(std::size_t index);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "weir/operators/plan.hpp"
@@ -13,6 +14,9 @@ struct InputChannel {
   Endpoint sender;
   std::size_t input;
   bool timed;
+  /// Channels with the same number come from subtasks that all get the same watermarks and idleness, only at different
+  /// moments. So they are idle only together: what wakes one is on its way to the others.
+  std::optional<std::size_t> team;
 };
 
 /// The channels of one task along one edge of the plan.
