@@ -20,6 +20,8 @@ weir_add_tests(input weir_connectors ${LIBCSV})
 weir_add_tests(core weir_core)
 weir_add_tests(output weir_testkit)
 weir_add_tests(simulator Weir::testkit)
+weir_add_tests(operators weir_testkit)
+weir_add_tests(transport weir_transport)
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
 add_executable(weir-conformance ${conformance_sources})
