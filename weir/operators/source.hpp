@@ -22,8 +22,11 @@ struct Split {
   std::uint64_t weight = 1;  // its share of the work, such as its size
   /// Breaks ties in time in batch mode: the split's n-th record stands at `order` + n among all of the source's.
   std::uint64_t order = 0;
+  std::string cut_from;  // if it is one piece of a larger split: the id that the whole would have
+
+  const std::string& whole() const { return cut_from.empty() ? id : cut_from; }
 };
-WEIR_RECORD(Split, id, detail, version, weight, order)
+WEIR_RECORD(Split, id, detail, version, weight, order, cut_from)
 
 /// A record that could not be decoded, as it reaches the dead-letter output.
 struct BadRecord {

@@ -9,12 +9,25 @@ namespace weir {
 std::vector<SplitState> reconcile_splits(std::span<const SplitState> restored, std::span<const Split> listed,
                                          const SourceTraits& traits) {
   const bool follows_listing = restored.empty() || !traits.fixed_splits;
-  std::map<std::string, SplitState> by_id;
+  // A whole that was begun keeps its pieces: those of a new listing might overlap them.
+  std::map<std::string, std::string> begun;  // with its latest version
   for (const SplitState& state : restored) {
-    if (!follows_listing || state.finished || !state.position.empty()) by_id.emplace(state.split.id, state);
+    if (!follows_listing || state.is_begun()) begun.emplace(state.split.whole(), state.split.version);
   }
-  if (follows_listing) {
-    for (const Split& split : listed) by_id.emplace(split.id, SplitState{.split = split});
+  std::map<std::string, SplitState> by_id;
+  for (const Split& split : follows_listing ? listed : std::span<const Split>()) {
+    const auto found = begun.find(split.whole());
+    if (found == begun.end()) {
+      by_id.emplace(split.id, SplitState{.split = split});
+    } else {
+      found->second = split.version;
+    }
+  }
+  for (SplitState state : restored) {
+    const auto found = begun.find(state.split.whole());
+    if (found == begun.end()) continue;
+    state.split.version = found->second;
+    by_id.emplace(state.split.id, state);
   }
   std::vector<SplitState> splits;
   splits.reserve(by_id.size());

@@ -19,6 +19,8 @@ struct SplitState {
   std::uint64_t records = 0;
   Timestamp watermark = start_of_time;
   bool finished = false;
+
+  bool is_begun() const { return finished || !position.empty(); }
 };
 WEIR_RECORD(SplitState, split, position, records, watermark, finished)
 

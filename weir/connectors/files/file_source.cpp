@@ -58,7 +58,8 @@ class FileSource final : public Source {
                           .detail = to_bytes(piece),
                           .version = file.version(),
                           .weight = std::max<std::uint64_t>(size, 1),
-                          .order = file_order + piece.first});
+                          .order = file_order + piece.first,
+                          .cut_from = step == end_of_file ? "" : file.path});
       }
       file_order += std::uint64_t{1} << 40U;
     }
