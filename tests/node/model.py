@@ -8,7 +8,8 @@ from driver import Weir, rows_in
 
 FACTOR = 3
 SESSION_GAP = 100
-JOIN_RANGE = 200
+JOIN_RANGE = 100
+STEP = 7  # between events, in ms
 Row = tuple[str, int, list[int]]
 
 
@@ -20,9 +21,14 @@ class Event(NamedTuple):
 
 def write_events(weir: Weir, count: int = 20_000) -> list[Event]:
     """Events in time order. They never change, since the committed savepoint was taken over them."""
-    events = [Event(f"k{(index**3 // 7 + index // 5) % 7}", 7 * index, index**2 // 3 % 100) for index in range(count)]
+    events = [
+        Event(f"k{(index**3 // 7 + index // 5) % 7}", STEP * index, index**2 // 3 % 100) for index in range(count)
+    ]
     start = datetime(1970, 1, 1)
-    lines = (f"{key},{(start + timedelta(milliseconds=at)).isoformat(' ', 'milliseconds')},{value}\n" for key, at, value in events)
+    lines = (
+        f"{key},{(start + timedelta(milliseconds=at)).isoformat(' ', 'milliseconds')},{value}\n"
+        for key, at, value in events
+    )
     weir.write("events.csv", "key,at,value\n" + "".join(lines))
     return events
 
@@ -53,8 +59,8 @@ def join(key: str, events: list[Event]) -> list[Row]:
     return [
         (key, left.at, [left.value, right.value])
         for index, left in enumerate(events)
-        for right in events[index : index + JOIN_RANGE // 7 + 1]
-        if left.value % 2 == 0 and right.value % 2 == 1 and right.at - left.at <= JOIN_RANGE
+        for right in events[max(index - JOIN_RANGE // STEP, 0) : index + JOIN_RANGE // STEP + 1]
+        if left.value % 2 == 0 and right.value % 2 == 1 and abs(right.at - left.at) <= JOIN_RANGE
     ]
 
 

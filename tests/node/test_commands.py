@@ -7,8 +7,9 @@ import pty
 import select
 from collections import Counter
 
-import model
 import pytest
+
+import model
 from driver import EXAMPLES, SOURCE, STREAMING, Weir, Words, copy, lines_in, rows_in, stateful
 
 DATA = SOURCE / "examples/data"
@@ -118,7 +119,10 @@ def test_taxi_revenue(weir: Weir, parallelism: str) -> None:
 
 def test_unpaid_orders(weir: Weir) -> None:
     ended = weir.run("run", EXAMPLES / "unpaid_orders.so", "--", "--input", DATA / "orders.csv").expect(0)
-    assert printed(ended.out) == [{"order": "A-1002", "placed": "2026-05-04 09:02:10"}, {"order": "A-1003", "placed": "2026-05-04 09:10:00"}]
+    assert printed(ended.out) == [
+        {"order": "A-1002", "placed": "2026-05-04 09:02:10"},
+        {"order": "A-1003", "placed": "2026-05-04 09:10:00"},
+    ]
 
 
 def test_click_attribution(weir: Weir) -> None:

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import model
 import pytest
+
+import model
 from driver import Weir, committed, contents, copy, lines_in, stateful
 
 

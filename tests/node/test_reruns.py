@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 
 import pytest
+
 from driver import Weir, committed, contents, copy, lines_in, wait_until
 
 
@@ -23,7 +24,9 @@ def test_an_unfinished_run_resumes_and_a_finished_one_has_nothing_to_do(weir: We
 def test_a_second_copy_is_refused(weir: Weir) -> None:
     lines = weir.write_lines()
     first = weir.start_slowly(*copy())
-    weir.run(*copy("--fresh", "--overwrite")).expect(1, f"already running with the same arguments, in process {first.process.pid}")
+    weir.run(*copy("--fresh", "--overwrite")).expect(
+        1, f"already running with the same arguments, in process {first.process.pid}"
+    )
     weir.crawl(False)
     first.wait().expect(0)
     assert lines_in(weir.out) == lines
@@ -67,6 +70,16 @@ def test_resume_goes_past_an_obstacle(weir: Weir) -> None:
     weir.run(*copy("--resume")).expect(0, "resuming")
     assert lines_in(weir.out) == lines
     weir.run(*copy()).expect(0, "nothing to do")
+
+
+@pytest.mark.parametrize("cut_size", ["100000", "400000"])
+def test_a_file_that_has_grown_is_not_read_twice_however_it_is_cut(weir: Weir, cut_size: str) -> None:
+    weir.write_lines()
+    weir.crash(*copy(), "--cut-size", cut_size)
+    lines = weir.write_lines(count=50_000)
+    weir.crash(*copy("--resume"), "--cut-size", cut_size)
+    weir.run(*copy(), "--cut-size", cut_size).expect(0, "resuming")
+    assert lines_in(weir.out) == lines
 
 
 def test_a_new_file_is_no_obstacle_before_the_end(weir: Weir) -> None:

@@ -6,8 +6,9 @@ import signal
 from pathlib import Path
 from typing import Any
 
-import model
 import pytest
+
+import model
 from driver import Weir, contents, copy, lines_in, stateful
 
 VERSION_1 = Path(__file__).parent / "savepoints/v1"
@@ -26,7 +27,9 @@ def events(weir: Weir) -> list[model.Event]:
 def entries(weir: Weir, savepoint: str | Path, operator: str, limit: int) -> dict[str, list[Any]]:
     """What `weir inspect` shows of each state."""
     states: dict[str, list[Any]] = {}
-    for line in weir.run("inspect", savepoint, "--operator", operator, "--entries", str(limit)).expect(0).out.split("\n"):
+    for line in (
+        weir.run("inspect", savepoint, "--operator", operator, "--entries", str(limit)).expect(0).out.split("\n")
+    ):
         if line.startswith("    {"):
             states[next(reversed(states))].append(json.loads(line))
         elif line.startswith("  ") and not line.startswith("   "):
@@ -112,7 +115,9 @@ def test_an_edit_that_loses_nothing(weir: Weir, events: list[model.Event], edit:
     [("removed", "sessions", "the job has no state of that name"), ("window", "sliding", "its meaning has changed")],
 )
 def test_an_edit_that_drops_state(weir: Weir, events: list[model.Event], edit: str, operator: str, reason: str) -> None:
-    weir.run(*stateful("--from", "moved", edit=edit)).expect(2, f"dropped  {operator}: ", reason, "--allow-dropped-state")
+    weir.run(*stateful("--from", "moved", edit=edit)).expect(
+        2, f"dropped  {operator}: ", reason, "--allow-dropped-state"
+    )
     weir.run(*stateful("--from", "moved", "--allow-dropped-state", edit=edit)).expect(0, f"dropped  {operator}: ")
     model.check_results(weir, events, without=operator)
 
@@ -138,10 +143,18 @@ def test_a_dry_run_lists_and_changes_nothing(weir: Weir) -> None:
 
 def test_inspect_shows_the_live_entries(weir: Weir, events: list[model.Event]) -> None:
     overview = weir.run("inspect", "moved").expect(0).out
-    for phrase in ("job job, run ", "\ntally, parallelism 2\n", "  total (keyed): 7 entries", "key: string", "meaning: "):
+    for phrase in (
+        "job job, run ",
+        "\ntally, parallelism 2\n",
+        "  total (keyed): 7 entries",
+        "key: string",
+        "meaning: ",
+    ):
         assert phrase in overview
     weir.run("inspect", "moved", "--operator", "absent").expect(2, "'tally'")
-    assert all(json.loads(line) for line in weir.run("inspect", "moved", "--entries").out.split("\n") if line[:5] == "    {")
+    assert all(
+        json.loads(line) for line in weir.run("inspect", "moved", "--entries").out.split("\n") if line[:5] == "    {"
+    )
 
     [split] = entries(weir, "moved", "events", 10)["splits"]
     read = events[: split["value"]["records"]]
@@ -156,6 +169,7 @@ def test_inspect_shows_the_live_entries(weir: Weir, events: list[model.Event]) -
 
 
 def test_a_savepoint_of_version_1_restores(weir: Weir) -> None:
+    """Every later Weir must pass this with the same files. `out` is what the job had committed when it was stopped."""
     events = model.write_events(weir, 2000)
     shutil.copytree(VERSION_1 / "out", weir.out)
     weir.run(*stateful("--from", VERSION_1 / "savepoint", "-p", "3")).expect(0)

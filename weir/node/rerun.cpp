@@ -46,16 +46,19 @@ std::string find_input_obstacle(const SourceTraits& traits, std::span<const Spli
   }
   // A watched source lists only what has settled, and its files may be cleared away once they are read.
   const bool is_watched = traits.discovery_interval > Duration::zero();
-  std::map<std::string, std::string> unseen;
-  for (const Split& split : listed) unseen.emplace(split.id, split.version);
+  std::map<std::string, std::string> versions;
+  for (const Split& split : listed) versions.emplace(split.whole(), split.version);
   for (const SplitState& state : stored) {
-    const auto found = unseen.extract(state.split.id);
-    if (!state.finished && state.position.empty()) continue;
-    if (!found && !(is_watched && state.finished)) return "the input " + state.split.id + " is gone";
-    if (found && found.mapped() != state.split.version) return "the input " + state.split.id + " has changed";
+    const std::string& input = state.split.whole();
+    const auto found = versions.find(input);
+    if (!state.is_begun() || (found == versions.end() && is_watched && state.finished)) continue;
+    if (found == versions.end()) return "the input " + input + " is gone";
+    if (found->second != state.split.version) return "the input " + input + " has changed";
   }
-  if (is_watched || unseen.empty() || !std::ranges::all_of(stored, &SplitState::finished)) return "";
-  return "the input " + unseen.begin()->first + " is new, and '" + traits.name + "' had already ended";
+  if (is_watched || !std::ranges::all_of(stored, &SplitState::finished)) return "";
+  for (const SplitState& state : stored) versions.erase(state.split.whole());
+  if (versions.empty()) return "";
+  return "the input " + versions.begin()->first + " is new, and '" + traits.name + "' had already ended";
 }
 
 std::vector<StateOutcome> foresee_restore(const Manifest& manifest, std::span<const StateDescription> declared,

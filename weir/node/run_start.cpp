@@ -193,11 +193,11 @@ void RunStart::check_input_survives() const {
   for (const PartFile& file : files_in_the_way()) doomed.insert(file.name.writer);
   for (const Node& node : subject_.plan.nodes) {
     for (const Split& split : node.splits) {
-      const std::optional<PartName> name = parse_part_name(fs::path(split.id).filename().native());
+      const std::optional<PartName> name = parse_part_name(fs::path(split.whole()).filename().native());
       if (!name || !doomed.contains(name->writer)) continue;
       for (const std::string& folder : sink_folders(subject_.plan)) {
-        if (fs::relative(split.id, folder).native().starts_with("..")) continue;
-        throw_usage("--overwrite would remove " + split.id + ", which the job reads; write to another folder");
+        if (fs::relative(split.whole(), folder).native().starts_with("..")) continue;
+        throw_usage("--overwrite would remove " + split.whole() + ", which the job reads; write to another folder");
       }
     }
   }
@@ -229,15 +229,13 @@ void RunStart::begin() {
     std::ranges::copy(writers_up_to(savepoint_->manifest), std::back_inserter(start_.run.earlier_writers));
     copy_segments(storage_, *savepoint_, checkpoints);
   }
-  if (is_lasting || savepoint_) {
-    const CheckpointFolder folder(environment_, checkpoints);
-    folder.publish(start_);
-    folder.forget_older();
-  }
+  const CheckpointFolder published(environment_, checkpoints);
+  if (is_lasting || savepoint_) published.publish(start_);
   note_ = {.begun_by_fresh = subject_.flags.fresh,
            .savepoint = absolute_or_empty(subject_.flags.from),
            .first_checkpoint = start_.checkpoint};
   is_lasting ? folder_.write_note(note_) : folder_.remove_note();
+  published.forget_older();  // last, since the savepoint may be one of them
 }
 
 std::uint64_t input_checksum(const Plan& plan, Environment& environment) {

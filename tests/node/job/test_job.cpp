@@ -4,7 +4,6 @@
 #include <thread>
 
 #include <unistd.h>
-
 #include <weir/weir.hpp>
 
 using namespace std::chrono_literals;
@@ -35,7 +34,8 @@ std::string obey(std::string line) {
 }
 
 void copy_lines(weir::Job& job) {
-  const auto lines = job.read(weir::text_lines(job.arg("input"))).name("lines").map(obey).name("obey").blocking();
+  const auto files = weir::text_lines(job.arg("input")).cut_size(job.integer_arg("cut-size", 0));
+  const auto lines = job.read(files).name("lines").map(obey).name("obey").blocking();
   const auto output = job.optional_arg("output");
   output ? lines.write(weir::text_files(*output)) : lines.write(weir::print());
   if (job.optional_arg("also-print")) lines.write(weir::print());
@@ -122,7 +122,8 @@ void use_all_state(weir::Job& job) {
   const auto sum_up = [&](const weir::WindowedStream<Event, std::string>& windows, const std::string& name) {
     write(windows.aggregate(weir::sum(&Event::value)).name(name).map([](const auto& window) {
       return Result{window.key, millis(window.start), {window.value}};
-    }), name);
+    }),
+          name);
   };
 
   sum_up(by_key(events).window(weir::sliding(edit == "window" ? 3s : 2s, 1s)), "sliding");
@@ -133,7 +134,7 @@ void use_all_state(weir::Job& job) {
     return by_key(events.filter([parity](const Event& event) { return event.value % 2 == parity; }));
   };
   const auto pair = [](const Event& a, const Event& b) { return Result{a.key, millis(a.at), {a.value, b.value}}; };
-  write(with_parity(0).interval_join(with_parity(1), {.lower = 0ms, .upper = 200ms}, pair).name("join"), "join");
+  write(with_parity(0).interval_join(with_parity(1), {.lower = -100ms, .upper = 100ms}, pair).name("join"), "join");
 
   const auto rules = job.read(weir::collection<std::int64_t>({3})).name("factor").broadcast().loaded_first();
   const auto connected = by_key(events).connect(rules);
