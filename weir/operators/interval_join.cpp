@@ -2,9 +2,8 @@
 
 #include <array>
 
-#include "weir/operators/timed_operator.hpp"
+#include "weir/operators/per_record_operator.hpp"
 #include "weir/state/serial_numbers.hpp"
-#include "weir/state/timers.hpp"
 
 namespace weir {
 namespace {
@@ -16,21 +15,15 @@ Duration inclusive_upper(const Interval& interval) {
   return interval.upper - Duration{interval.upper_exclusive ? 1 : 0};
 }
 
-class IntervalJoin final : public TimedOperator {
+class IntervalJoin final : public PerRecordOperator {
  public:
   IntervalJoin(OperatorContext& context, const Interval& interval, JoinSideFactory left, JoinSideFactory right,
                PairFunction pair)
-      : TimedOperator(context, TimeSource::input),
+      : PerRecordOperator(context, TimeSource::input),
         sides_{Side{left(context.state(), "left records"), inclusive_lower(interval), inclusive_upper(interval)},
                Side{right(context.state(), "right records"), -inclusive_upper(interval), -inclusive_lower(interval)}},
         pair_(std::move(pair)),
-        serials_(context.state()),
-        timers_(context.state(), "event-time timers") {}
-
-  void open() override {
-    timers_.open();
-    TimedOperator::open();
-  }
+        serials_(context.state()) {}
 
  private:
   struct Side {
@@ -41,15 +34,12 @@ class IntervalJoin final : public TimedOperator {
     Duration lifetime() const { return std::max(latest_partner, Duration::zero()); }
   };
 
-  std::size_t on_rows(Batch& batch, std::size_t first, std::size_t end) override {
-    std::size_t row = first;
-    do {
-      batch.times[row] < watermark() ? output().late(batch, row) : join(batch, row);
-    } while (++row < end && !output().should_yield());
-    return row;
+  void prefetch(std::span<const Key> keys) override {
+    for (const Side& side : sides_) side.records->prefetch(keys);
   }
 
-  void join(Batch& batch, std::size_t row) {
+  void on_record(Batch& batch, std::size_t row) override {
+    if (batch.times[row] < watermark()) return output().late(batch, row);
     const Key& key = batch.keys[row];
     const Timestamp time = batch.times[row];
     const Side& own = sides_.at(batch.input);
@@ -62,26 +52,17 @@ class IntervalJoin final : public TimedOperator {
         .records->for_each(key, saturating_add(time, own.earliest_partner), saturating_add(time, own.latest_partner),
                            emit_pair);
     own.records->add(key, time, serials_.next(), record);
-    timers_.set(key, {saturating_add(time, own.lifetime()), static_cast<std::int64_t>(batch.input)});
+    set_timer(TimeDomain::event, key, {saturating_add(time, own.lifetime()), static_cast<std::int64_t>(batch.input)});
   }
 
-  bool on_time(TimeDomain domain, Timestamp time) override {
-    if (domain != TimeDomain::event) return true;
-    while (const std::optional<Timers::Due> due = timers_.pop(time)) {
-      const Side& side = sides_.at(static_cast<std::size_t>(due->timer.tag));
-      side.records->erase_through(due->key, saturating_add(due->timer.time, -side.lifetime()));
-      output().spend(1);
-      if (output().should_yield()) return false;
-    }
-    return true;
+  void on_timer(TimeDomain /*domain*/, const Key& key, const Timer& timer) override {
+    const Side& side = sides_.at(static_cast<std::size_t>(timer.tag));
+    side.records->erase_through(key, saturating_add(timer.time, -side.lifetime()));
   }
-
-  std::optional<Timestamp> deadline(TimeDomain /*domain*/) const override { return std::nullopt; }
 
   std::array<Side, 2> sides_;
   PairFunction pair_;
   SerialNumbers serials_;
-  Timers timers_;
 };
 
 }  // namespace

@@ -29,6 +29,7 @@ class JoinSide {
   virtual void for_each(const Key& key, Timestamp from, Timestamp through,
                         FunctionRef<void(Timestamp, const void*)> visit) = 0;
   virtual void erase_through(const Key& key, Timestamp time) = 0;
+  virtual void prefetch(std::span<const Key> keys) = 0;
 };
 
 template <Record T>
@@ -55,6 +56,7 @@ class TypedJoinSide final : public JoinSide {
       map_.erase(key, Place(entry->first));
     }
   }
+  void prefetch(std::span<const Key> keys) override { map_.prefetch(keys); }
 
  private:
   using Place = std::pair<Timestamp, std::int64_t>;

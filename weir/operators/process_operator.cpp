@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "weir/operators/timed_operator.hpp"
-#include "weir/state/timers.hpp"
+#include "weir/operators/per_record_operator.hpp"
 
 namespace weir {
 namespace {
@@ -14,11 +13,11 @@ thread_local ProcessScope* scope_being_bound = nullptr;
 /// A user's timer has the tag 0. One that purges expired state has that state's.
 std::int64_t purge_tag(const std::string& state) { return static_cast<std::int64_t>(checksum(state) | 1U); }
 
-class ProcessOperator final : public TimedOperator, public ProcessScope {
+class ProcessOperator final : public PerRecordOperator, public ProcessScope {
  public:
   ProcessOperator(OperatorContext& context, const std::function<std::unique_ptr<ProcessFunction>()>& copy_function,
                   bool has_broadcast_input)
-      : TimedOperator(context, TimeSource::input), has_broadcast_input_(has_broadcast_input), timers_(context.state()) {
+      : PerRecordOperator(context, TimeSource::input), has_broadcast_input_(has_broadcast_input) {
     scope_being_bound = this;
     const std::unique_ptr<ProcessScope*, void (*)(ProcessScope**)> unbind(
         &scope_being_bound, [](ProcessScope** scope) { *scope = nullptr; });
@@ -26,49 +25,34 @@ class ProcessOperator final : public TimedOperator, public ProcessScope {
   }
 
   void open() override {
-    timers_.open();
-    TimedOperator::open();
+    PerRecordOperator::open();
     function_->open();
   }
 
  private:
-  std::size_t on_rows(Batch& batch, std::size_t first, std::size_t end) override {
-    constexpr std::size_t rows_ahead = 256;
-    const bool keyed = !batch.keys.empty();
+  void on_record(Batch& batch, std::size_t row) override {
     in_broadcast_ = has_broadcast_input_ && batch.input == 1;
-    if (first == 0) prefetched_ = 0;
-    std::size_t row = first;
-    do {
-      if (keyed && row >= prefetched_) {
-        prefetched_ = std::min(batch.size(), row + rows_ahead);
-        for (Table* table : keyed_tables_) table->prefetch(batch.keys.span().subspan(row, prefetched_ - row));
-      }
-      enter(keyed ? &batch.keys[row] : nullptr, batch.times[row]);
-      function_->on_record(batch.input, batch.rows.at(row), *this);
-      output().stamp(batch.times[row], batch.origins.empty() ? 0 : batch.origins[row]);
-    } while (++row < end && !output().should_yield());
+    enter(batch.keys.empty() ? nullptr : &batch.keys[row], batch.times[row]);
+    function_->on_record(batch.input, batch.rows.at(row), *this);
+    output().stamp(batch.times[row], batch.origins.empty() ? 0 : batch.origins[row]);
     in_broadcast_ = false;
-    return row;
   }
 
-  bool on_time(TimeDomain domain, Timestamp time) override {
-    while (const std::optional<Timers::Due> due = timers_[domain].pop(time)) {
-      // What a processing-time timer emits is stamped so that it is not late.
-      const Timestamp stamp = domain == TimeDomain::event ? due->timer.time : saturating_add(watermark(), Duration{1});
-      enter(&due->key, stamp);
-      if (due->timer.tag == 0) {
-        function_->on_timer(domain, *this, due->timer.time);
-      } else if (const auto purge = purges_.find(due->timer.tag); purge != purges_.end()) {
-        purge->second();
-      }
-      output().stamp(stamp, due->key.hash());
-      output().spend(1);
-      if (output().should_yield()) return false;
+  void on_timer(TimeDomain domain, const Key& key, const Timer& timer) override {
+    // What a processing-time timer emits is stamped so that it is not late.
+    const Timestamp stamp = domain == TimeDomain::event ? timer.time : saturating_add(watermark(), Duration{1});
+    enter(&key, stamp);
+    if (timer.tag == 0) {
+      function_->on_timer(domain, *this, timer.time);
+    } else if (const auto purge = purges_.find(timer.tag); purge != purges_.end()) {
+      purge->second();
     }
-    return true;
+    output().stamp(stamp, key.hash());
   }
 
-  std::optional<Timestamp> deadline(TimeDomain domain) const override { return timers_[domain].earliest(); }
+  void prefetch(std::span<const Key> keys) override {
+    for (Table* table : keyed_tables_) table->prefetch(keys);
+  }
 
   void on_drained() override {
     enter(nullptr, end_of_time);
@@ -100,10 +84,10 @@ class ProcessOperator final : public TimedOperator, public ProcessScope {
     if (is_event && !context().node().timed_input) {
       throw_permanent("set_timer needs a stream with .event_time(...); for the wall clock, use set_processing_timer");
     }
-    if (is_event || !is_draining_clock()) timers_[domain].set(key(), {time});
+    PerRecordOperator::set_timer(domain, key(), {time});
   }
 
-  void delete_timer(TimeDomain domain, Timestamp time) override { timers_[domain].erase(key(), {time}); }
+  void delete_timer(TimeDomain domain, Timestamp time) override { erase_timer(domain, key(), {time}); }
 
   Table& keyed_table(const std::string& name, const Type& type, const std::string& kind, TimeToLive ttl,
                      std::function<void()> purge) override {
@@ -124,7 +108,7 @@ class ProcessOperator final : public TimedOperator, public ProcessScope {
     // Writes that are close in time share one purge.
     const std::int64_t step = ttl.duration.count() / 2 + 1;
     const Timestamp purge_at = saturating_add(expiry, Duration{step - floor_mod(to_millis(expiry), step)});
-    timers_[ttl.domain].set(key(), {purge_at, purge_tag(name)});
+    PerRecordOperator::set_timer(ttl.domain, key(), {purge_at, purge_tag(name)});
     return expiry;
   }
 
@@ -138,8 +122,6 @@ class ProcessOperator final : public TimedOperator, public ProcessScope {
 
   bool has_broadcast_input_;
   bool in_broadcast_ = false;
-  std::size_t prefetched_ = 0;
-  DomainTimers timers_;
   std::vector<Table*> keyed_tables_;
   std::map<std::int64_t, std::function<void()>> purges_;
   std::unique_ptr<ProcessFunction> function_;

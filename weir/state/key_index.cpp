@@ -59,15 +59,14 @@ class KeyIndex::View {
   unsigned shift_;
 };
 
-void KeyIndex::prefetch(std::span<const Key> keys, FunctionRef<void(Slot)> likely) const {
-  if (buckets_.size() <= cached_buckets) return;
+bool KeyIndex::fits_in_cache() const { return buckets_.size() <= cached_buckets; }
+
+void KeyIndex::guess(std::span<const Key> keys, Slot* slots) const {
   const View view(*this);
-  for (const Key& key : keys) view.prefetch_bucket(tag_of(key, 0));
-  for (const Key& key : keys) {
-    if (const Slot slot = view.likely_slot(tag_of(key, 0)); slot != no_slot) {
-      view.prefetch_address(slot);
-      likely(slot);
-    }
+  for (std::size_t i = 0; i < keys.size(); ++i) view.prefetch_bucket(slots[i] = tag_of(keys[i], 0));
+  for (Slot& slot : std::span(slots, keys.size())) {
+    slot = view.likely_slot(slot);
+    if (slot != no_slot) view.prefetch_address(slot);
   }
 }
 
@@ -90,7 +89,7 @@ void KeyIndex::insert_each(std::size_t count, KeyAt key_at, SubAt sub_at, Slot* 
     slots[i] = insert(key_at(i), sub_at(i));
     view = View(*this);
   };
-  if (buckets_.size() <= cached_buckets) {
+  if (fits_in_cache()) {
     for (std::size_t i = 0; i < count; ++i) {
       const Slot slot = view.likely_slot(tag_of(key_at(i), sub_at(i)));
       if (view.holds(slot, key_at(i), sub_at(i))) [[likely]] {

@@ -50,8 +50,9 @@ class KeyIndex {
   void insert(std::span<const Key> keys, std::int64_t sub, Slot* slots);
   void insert(std::span<const Key> keys, std::span<const std::int64_t> subs, Slot* slots);
   void insert(std::span<const Address> addresses, Slot* slots);
-  /// Warms the cache for look-ups of these keys, and passes on the slots that they probably have.
-  void prefetch(std::span<const Key> keys, FunctionRef<void(Slot)> likely) const;
+  /// The slots that these keys probably have, or no_slot. It warms the cache for their look-ups.
+  void guess(std::span<const Key> keys, Slot* slots) const;
+  bool fits_in_cache() const;
 
   /// Forgets everything and frees the memory.
   void clear();

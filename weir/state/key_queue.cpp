@@ -28,13 +28,29 @@ void KeyQueue::push(Timestamp time, const Key& key) {
   if (memory_bytes() > shrink_at_) shrink();
 }
 
-KeyQueue::Entry KeyQueue::pop() {
+KeyQueue::Entry KeyQueue::pop(Timestamp horizon, FunctionRef<void(std::span<const Key>)> upcoming) {
+  constexpr std::size_t look_ahead = 64;
+  if (ready_.empty()) {
+    if (popped_.memory_bytes() > 4096) popped_.clear();
+    ready_keys_.clear();
+    do {
+      ready_keys_.push_back(ready_.emplace_back(pop_heap()).key);
+    } while (ready_.size() < look_ahead && !heap_.empty() && heap_.front().time <= horizon);
+    std::ranges::reverse(ready_);
+    if (ready_.size() > 1) upcoming(ready_keys_);
+  }
+  if (!is_ready_first()) return pop_heap();
+  const Entry entry = ready_.back();
+  ready_.pop_back();
+  return entry;
+}
+
+KeyQueue::Entry KeyQueue::pop_heap() {
   while (true) {
     std::ranges::pop_heap(heap_, is_later);
     Entry entry = heap_.back();
     heap_.pop_back();
     if (entry.page == 0) {
-      if (popped_.memory_bytes() > 4096) popped_.clear();
       entry.key = popped_.keep(entry.key);
       // The keys of the pages that were loaded stay in the arena until it is rebuilt.
       if (memory_bytes() > shrink_at_) shrink();

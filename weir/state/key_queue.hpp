@@ -20,14 +20,17 @@ class KeyQueue {
 
   explicit KeyQueue(StateRegistry& registry);
 
-  bool empty() const { return heap_.empty(); }
-  Timestamp earliest() const { return heap_.front().time; }
+  bool empty() const { return heap_.empty() && ready_.empty(); }
+  Timestamp earliest() const { return is_ready_first() ? ready_.back().time : heap_.front().time; }
   void push(Timestamp time, const Key& key);
-  /// The entry's key is valid until the next pop().
-  Entry pop();
+  /// The earliest entry, whose key is valid until the next pop(). Now and then `upcoming` is shown the keys of the next
+  /// few entries that are at or before `horizon`, so that their state can be fetched together.
+  Entry pop(Timestamp horizon, FunctionRef<void(std::span<const Key>)> upcoming);
 
  private:
   std::size_t memory_bytes() const { return heap_.size() * sizeof(Entry) + arena_.memory_bytes(); }
+  bool is_ready_first() const { return !ready_.empty() && (heap_.empty() || ready_.back().time <= heap_.front().time); }
+  Entry pop_heap();
   void push_entry(const Entry& entry);
   void shrink();
 
@@ -36,6 +39,8 @@ class KeyQueue {
   std::size_t shrink_at_;
   std::int64_t last_page_ = 0;
   std::vector<Entry> heap_;
+  std::vector<Entry> ready_;  // taken from the heap ahead of time, latest first
+  std::vector<Key> ready_keys_;
   KeyArena arena_;
   KeyArena popped_;
 };

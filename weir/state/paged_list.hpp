@@ -28,6 +28,11 @@ class PagedList {
 
   Table& table() const { return *table_; }
 
+  /// For list 0 of each key.
+  void prefetch(std::span<const Key> keys) const {
+    table_->prefetch(keys, [](const void* head) { __builtin_prefetch(std::to_address(static_cast<const Page*>(head)->items.end())); });
+  }
+
   void append(const Key& key, std::int64_t list, T item) const {
     Page& head = table_->value<Page>(table_->change(key, address(list, 0)));
     head.items.push_back(std::move(item));

@@ -32,6 +32,10 @@ class PagedMap {
 
   Table& table() const { return *table_; }
 
+  void prefetch(std::span<const Key> owners) const {
+    table_->prefetch(owners, [](const void* root) { __builtin_prefetch(static_cast<const Page*>(root)->entries.data()); });
+  }
+
   const V* find(const Key& owner, const K& key) const {
     const Slot root = table_->find(owner);
     if (root == no_slot) return nullptr;

@@ -25,18 +25,24 @@ void Table::admit_new_slots(bool load) {
   });
 }
 
+inline bool Table::is_recent(const Key& key, std::int64_t sub) const {
+  return recent_ < index_.size() && index_[recent_].key == key && index_[recent_].sub == sub;
+}
+
 Slot Table::find(const Key& key, std::int64_t sub) {
-  // A key that is not spilled either keeps a dead slot, so that it is not looked for again.
-  const Slot slot = spilled_ ? index_.insert(key, sub) : index_.find(key, sub);
-  if (spilled_) admit_new_slots(true);
-  heap_.note_uses(1, slot);
-  return slot != no_slot && (flags_[slot] & live) != 0 ? slot : no_slot;
+  if (!is_recent(key, sub)) {
+    // A key that is not spilled either keeps a dead slot, so that it is not looked for again.
+    recent_ = spilled_ ? index_.insert(key, sub) : index_.find(key, sub);
+    if (spilled_) admit_new_slots(true);
+  }
+  heap_.note_uses(1, recent_);
+  return recent_ != no_slot && (flags_[recent_] & live) != 0 ? recent_ : no_slot;
 }
 
 Slot Table::change(const Key& key, std::int64_t sub) {
-  const Slot slot = index_.insert(key, sub);
-  mark_changed({&slot, 1});
-  return slot;
+  if (!is_recent(key, sub)) recent_ = index_.insert(key, sub);
+  mark_changed({&recent_, 1});
+  return recent_;
 }
 
 void Table::change(std::span<const Key> keys, Slot* slots) {
@@ -64,16 +70,19 @@ void Table::erase(Slot slot) {
   ++dead_;
 }
 
-void Table::prefetch(std::span<const Key> keys) {
-  if (!spilled_) {
-    return index_.prefetch(keys, [this](Slot slot) {
-      __builtin_prefetch(values_.at(slot));
-      __builtin_prefetch(&flags_[slot]);
-    });
-  }
+void Table::prefetch(std::span<const Key> keys, void (*deeper)(const void*)) {
+  if (!spilled_ && index_.fits_in_cache()) return;
   std::vector<Slot> slots(keys.size());
-  index_.insert(keys, 0, slots.data());
+  spilled_ ? index_.insert(keys, 0, slots.data()) : index_.guess(keys, slots.data());
   admit_new_slots(true);
+  std::erase(slots, no_slot);
+  for (const Slot slot : slots) {
+    __builtin_prefetch(values_.at(slot));
+    __builtin_prefetch(static_cast<const char*>(values_.at(slot + 1)) - 1);
+    __builtin_prefetch(&flags_[slot]);
+  }
+  if (deeper == nullptr) return;
+  for (const Slot slot : slots) deeper(values_.at(slot));
 }
 
 Table::Scan::Scan(Table& table) : table_(table), more_spilled_(table.spilled_), values_(table.values_.type()) {

@@ -40,7 +40,8 @@ class Table {
   void touch(Slot slot) { flags_[slot] |= changed; }
   void erase(Slot slot);
   /// Brings the entries of these keys into memory and the cache, ahead of look-ups one at a time.
-  void prefetch(std::span<const Key> keys);
+  /// `deeper` is then shown the values, to ask for what they point to.
+  void prefetch(std::span<const Key> keys, void (*deeper)(const void* value) = nullptr);
 
   Column& values() { return values_; }
   template <class T>
@@ -112,6 +113,7 @@ class Table {
     changed = live | unlogged | unspilled,
   };
 
+  bool is_recent(const Key& key, std::int64_t sub) const;
   void admit_new_slots(bool load);
   void mark_changed(std::span<const Slot> slots);
   bool begin_logging(Slot slot);
@@ -126,6 +128,7 @@ class Table {
   std::vector<std::uint8_t> flags_;
   std::unique_ptr<SpilledEntries> spilled_;
   std::size_t dead_ = 0;  // at most this many slots are not live
+  Slot recent_ = 0;  // operators ask for the same entry several times in a row
   int scans_ = 0;
   std::uint64_t logged_entries_ = 0;
   HeapEstimate heap_;

@@ -34,9 +34,14 @@ class Timers::Implementation {
 
   std::optional<Timestamp> earliest() const { return queue_.empty() ? std::nullopt : std::optional(queue_.earliest()); }
 
-  std::optional<Due> pop(Timestamp time) {
+  void prefetch(std::span<const Key> keys) {
+    by_key_.prefetch(keys);
+    queued_at_.prefetch(keys);
+  }
+
+  std::optional<Due> pop(Timestamp time, Upcoming upcoming) {
     while (!queue_.empty() && queue_.earliest() <= time) {
-      const KeyQueue::Entry entry = queue_.pop();
+      const KeyQueue::Entry entry = queue_.pop(time, upcoming);
       const Slot slot = queued_at_.find(entry.key);
       if (slot == no_slot || queued_at_.value<Timestamp>(slot) != entry.time) continue;  // It was queued earlier since.
       std::optional<Due> due;
@@ -86,6 +91,8 @@ void Timers::erase(const Key& key, const Timer& timer) { implementation_->erase(
 
 std::optional<Timestamp> Timers::earliest() const { return implementation_->earliest(); }
 
-std::optional<Timers::Due> Timers::pop(Timestamp time) { return implementation_->pop(time); }
+std::optional<Timers::Due> Timers::pop(Timestamp time, Upcoming upcoming) { return implementation_->pop(time, upcoming); }
+
+void Timers::prefetch(std::span<const Key> keys) { implementation_->prefetch(keys); }
 
 }  // namespace weir

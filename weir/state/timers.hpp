@@ -28,6 +28,9 @@ class Timers {
     Timer timer;
   };
 
+  /// Is shown the keys whose timers are about to fire, to prefetch their state and their timers.
+  using Upcoming = FunctionRef<void(std::span<const Key>)>;
+
   Timers(StateRegistry& registry, const std::string& name);
   ~Timers();
 
@@ -39,29 +42,12 @@ class Timers {
   /// No timer is earlier than this; it may be the time of one that has been erased.
   std::optional<Timestamp> earliest() const;
   /// Removes the earliest timer, if it is at or before `time`.
-  std::optional<Due> pop(Timestamp time);
+  std::optional<Due> pop(Timestamp time, Upcoming upcoming = [](std::span<const Key>) {});
+  void prefetch(std::span<const Key> keys);
 
  private:
   class Implementation;
   std::unique_ptr<Implementation> implementation_;
-};
-
-/// An operator's timers in both time domains.
-class DomainTimers {
- public:
-  explicit DomainTimers(StateRegistry& registry)
-      : event_(registry, "event-time timers"), processing_(registry, "processing-time timers") {}
-
-  void open() {
-    event_.open();
-    processing_.open();
-  }
-  Timers& operator[](TimeDomain domain) { return domain == TimeDomain::event ? event_ : processing_; }
-  const Timers& operator[](TimeDomain domain) const { return domain == TimeDomain::event ? event_ : processing_; }
-
- private:
-  Timers event_;
-  Timers processing_;
 };
 
 }  // namespace weir

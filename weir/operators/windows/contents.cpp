@@ -33,6 +33,8 @@ class AggregatedContents final : public WindowContents {
     if (const Slot slot = table_.find(key, window); slot != no_slot) table_.erase(slot);
   }
 
+  void prefetch(std::span<const Key> keys) override { table_.prefetch(keys); }
+
  private:
   Table& table_;
   std::unique_ptr<Aggregation> aggregation_;

@@ -23,6 +23,8 @@ class WindowContents {
   /// Emits the result, unless the window is empty. If `is_last`, the contents are about to be cleared.
   virtual void fire(const Key& key, std::int64_t window, const Window& bounds, bool is_last, Output& output) = 0;
   virtual void clear(const Key& key, std::int64_t window) = 0;
+  /// For window 0 of each key.
+  virtual void prefetch(std::span<const Key> keys) = 0;
 };
 
 using ContentsFactory = std::function<std::unique_ptr<WindowContents>(StateRegistry&)>;
@@ -81,6 +83,7 @@ class RecordLists {
     return records;
   }
   void clear(const Key& key, std::int64_t window) { lists_.clear(key, window); }
+  void prefetch(std::span<const Key> keys) { lists_.prefetch(keys); }
 
  private:
   PagedList<Stamped<T>> lists_;
@@ -114,6 +117,7 @@ class ListedContents final : public WindowContents {
     evict(after_, key, window);
   }
   void clear(const Key& key, std::int64_t window) override { records_.clear(key, window); }
+  void prefetch(std::span<const Key> keys) override { records_.prefetch(keys); }
 
  private:
   void evict(const Evictor<T>& evictor, const Key& key, std::int64_t window) {
@@ -158,6 +162,10 @@ class CoGroupContents final : public WindowContents {
     left_.clear(key, window);
     right_.clear(key, window);
   }
+  void prefetch(std::span<const Key> keys) override {
+ left_.prefetch(keys);
+ right_.prefetch(keys);
+ }
 
  private:
   RecordLists<Left> left_;

@@ -1,8 +1,8 @@
 #include "weir/operators/windows/general_window.hpp"
 
+#include "weir/operators/per_record_operator.hpp"
 #include "weir/state/paged_map.hpp"
 #include "weir/state/serial_numbers.hpp"
-#include "weir/state/timers.hpp"
 
 namespace weir {
 namespace {
@@ -13,22 +13,16 @@ struct OpenWindow {
 };
 WEIR_RECORD(OpenWindow, number, trigger_state)
 
-class GeneralWindow final : public TimedOperator, private TriggerContext {
+class GeneralWindow final : public PerRecordOperator, private TriggerContext {
  public:
   GeneralWindow(OperatorContext& context, const WindowRules& rules, const ContentsFactory& contents, TimeSource source)
-      : TimedOperator(context, source),
+      : PerRecordOperator(context, source),
         assigner_(*rules.assigner),
         trigger_(rules.trigger ? rules.trigger : at_watermark()),
         lateness_(rules.allowed_lateness),
         windows_(context.state().table("windows", type_of<Windows::Page>())),
         contents_(contents(context.state())),
-        serials_(context.state()),
-        timers_(context.state()) {}
-
-  void open() override {
-    timers_.open();
-    TimedOperator::open();
-  }
+        serials_(context.state()) {}
 
  private:
   /// By end and then start, so that the sessions near a time are found in one search.
@@ -37,15 +31,12 @@ class GeneralWindow final : public TimedOperator, private TriggerContext {
 
   static Place place_of(const Window& window) { return {window.end, window.start}; }
 
-  std::size_t on_rows(Batch& batch, std::size_t first, std::size_t end) override {
-    std::size_t row = first;
-    do {
-      on_row(batch, row);
-    } while (++row < end && !output().should_yield());
-    return row;
+  void prefetch(std::span<const Key> keys) override {
+    windows_.prefetch(keys);
+    contents_->prefetch(keys);
   }
 
-  void on_row(Batch& batch, std::size_t row) {
+  void on_record(Batch& batch, std::size_t row) override {
     const Timestamp time = batch.times[row];
     key_ = batch.keys[row];
     assigned_.clear();
@@ -83,11 +74,15 @@ class GeneralWindow final : public TimedOperator, private TriggerContext {
       stored_state_ = (open_ = absorbed_[0].second).trigger_state;
       return true;
     }
-    // Contents numbers share a 64-bit sub-key with page numbers.
-    constexpr std::int64_t number_limit = std::int64_t{1} << 34U;
-    absorbed_.empty() ? void(open_ = {serials_.next() % number_limit}) : merge_absorbed();
+    absorbed_.empty() ? void(open_ = {new_number()}) : merge_absorbed();
     if (!window_.is_global()) set_timer(expiry());
     return true;
+  }
+
+  /// A key's only window has the number 0, whose contents can be prefetched.
+  std::int64_t new_number() {
+    constexpr std::int64_t limit = std::int64_t{1} << 34U;  // It shares a 64-bit sub-key with page numbers.
+    return windows_.first(key_) == nullptr ? 0 : 1 + serials_.next() % limit;
   }
 
   void merge_absorbed() {
@@ -107,23 +102,15 @@ class GeneralWindow final : public TimedOperator, private TriggerContext {
     trigger_->on_merge(*this);
   }
 
-  bool on_time(TimeDomain domain, Timestamp time) override {
-    while (const std::optional<Timers::Due> due = timers_[domain].pop(time)) {
-      key_ = due->key;
-      window_ = {from_millis(due->timer.second_tag), from_millis(due->timer.tag)};
-      if (const OpenWindow* found = windows_.find(key_, place_of(window_))) {
-        stored_state_ = (open_ = *found).trigger_state;
-        is_stored_ = true;
-        act(trigger_->on_timer(due->timer.time, domain, *this),
-            domain == TimeDomain::event && due->timer.time == expiry());
-      }
-      output().spend(1);
-      if (output().should_yield()) return false;
-    }
-    return true;
+  void on_timer(TimeDomain domain, const Key& key, const Timer& timer) override {
+    key_ = key;
+    window_ = {from_millis(timer.second_tag), from_millis(timer.tag)};
+    const OpenWindow* found = windows_.find(key_, place_of(window_));
+    if (found == nullptr) return;
+    stored_state_ = (open_ = *found).trigger_state;
+    is_stored_ = true;
+    act(trigger_->on_timer(timer.time, domain, *this), domain == TimeDomain::event && timer.time == expiry());
   }
-
-  std::optional<Timestamp> deadline(TimeDomain domain) const override { return timers_[domain].earliest(); }
 
   void act(TriggerResult result, bool expires) {
     const bool purges = expires || result == TriggerResult::purge || result == TriggerResult::fire_and_purge;
@@ -152,10 +139,10 @@ class GeneralWindow final : public TimedOperator, private TriggerContext {
   Timestamp now() const override { return context().environment().now(); }
   std::optional<std::int64_t>& state() override { return open_.trigger_state; }
   void set_timer(Timestamp time, TimeDomain domain = TimeDomain::event) override {
-    if (domain == TimeDomain::event || !is_draining_clock()) timers_[domain].set(key_, timer_at(time));
+    PerRecordOperator::set_timer(domain, key_, timer_at(time));
   }
   void delete_timer(Timestamp time, TimeDomain domain = TimeDomain::event) override {
-    timers_[domain].erase(key_, timer_at(time));
+    erase_timer(domain, key_, timer_at(time));
   }
 
   const WindowAssigner& assigner_;
@@ -164,7 +151,6 @@ class GeneralWindow final : public TimedOperator, private TriggerContext {
   Windows windows_;
   std::unique_ptr<WindowContents> contents_;
   SerialNumbers serials_;
-  DomainTimers timers_;
 
   // The current window.
   Key key_;
