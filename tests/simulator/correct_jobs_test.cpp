@@ -36,6 +36,18 @@ struct RecentValues {
   }
 };
 
+/// Each record moves its key's timeout to a time that the watermark may have passed.
+struct Timeouts {
+  ValueState<Timestamp> due{"due"};
+
+  void on_record(const Event& event, Context<Timestamp>& context) {
+    if (const std::optional<Timestamp> earlier = due.get()) context.delete_timer(*earlier);
+    due.set(event.at);
+    context.set_timer(event.at);
+  }
+  void on_timer(Timestamp time, Context<Timestamp>& context) { context.emit(time); }
+};
+
 struct ApplyRules {
   BroadcastState<std::string, std::int64_t> factors{"factors"};
 
@@ -102,6 +114,14 @@ TEST_CASE("window and interval joins are exactly once") {
 
 TEST_CASE("timers, and list and map state with a time to live, are exactly once") {
   require_in_both_modes([](Job& job) { timed_events(job).key_by(&Event::key).process(RecentValues{}).write(print()); });
+}
+
+TEST_CASE("a rescale does not fire a timer that was set in the past") {
+  const auto build = [](Job& job) {
+    const auto parity = [](const Event& event) { return event.value % 2; };
+    timed_events(job, 1, 0s).key_by(parity).process(Timeouts{}).write(print());
+  };
+  require_exactly_once(build, {.options = {{"execution.runtime-mode", "streaming"}}});
 }
 
 TEST_CASE("rolling aggregates, count windows and distinct are exactly once") {

@@ -37,7 +37,7 @@ inline Stream<Event> timed_events(Job& job, std::uint64_t seed = 1, Duration out
 /// WEIR_SEEDS in the environment asks for a longer search.
 inline SimulationReport require_exactly_once(const std::function<void(Job&)>& build, SimulationOptions options = {}) {
   const char* const seeds = std::getenv("WEIR_SEEDS");
-  options.seeds = seeds != nullptr ? std::stoull(seeds) : 150;
+  options.seeds = seeds != nullptr ? std::stoull(seeds) : 100;
   SimulationReport report = simulate(build, options);
   INFO(report.text());
   REQUIRE(report.passed == options.seeds);

@@ -17,11 +17,21 @@ void TimedOperator::open() {
     restored_.push_back(stored);
     watermark_ = std::max(watermark_, stored.time);
   }
-  // A closed window stays closed, so after a rescale the keys of a subtask that was behind catch up.
-  if (restored_.size() > 1 || (restored_.size() == 1 && restored_[0].groups != own)) {
-    steps_.push_back({TimeDomain::event, watermark_});
-  }
+  // A closed window stays closed, so after a rescale the keys of a subtask that was behind catch up. If none was,
+  // nothing may fire here: a timer that was set in the past waits for the next watermark, as it would have.
+  if (lowest_restored_watermark() < watermark_) steps_.push_back({TimeDomain::event, watermark_});
   schedule_wake();
+}
+
+Timestamp TimedOperator::lowest_restored_watermark() const {
+  const GroupRange own = context().state().groups();
+  Timestamp lowest = end_of_time;
+  std::uint32_t covered = 0;
+  for (const StoredWatermark& stored : restored_) {
+    lowest = std::min(lowest, stored.time);
+    covered += stored.groups.intersection(own).end - stored.groups.intersection(own).first;
+  }
+  return covered == own.end - own.first ? lowest : start_of_time;
 }
 
 void TimedOperator::on_batch(Batch batch) {

@@ -55,6 +55,8 @@ class TimedOperator : public Operator {
   bool is_draining_clock() const { return draining_clock_; }
   /// The watermarks of the subtasks that this one took its keys from.
   std::span<const StoredWatermark> restored_watermarks() const { return restored_; }
+  /// What all of its keys had reached.
+  Timestamp lowest_restored_watermark() const;
 
  private:
   struct Step {

@@ -17,14 +17,7 @@ class SlicedWindow final : public TimedOperator {
   void open() override {
     TimedOperator::open();
     // Keys that no stored watermark covers come from a subtask that had none yet.
-    Timestamp lowest = watermark();
-    std::uint32_t covered = 0;
-    const GroupRange own = context().state().groups();
-    for (const StoredWatermark& stored : restored_watermarks()) {
-      lowest = std::min(lowest, stored.time);
-      covered += stored.groups.intersection(own).end - stored.groups.intersection(own).first;
-    }
-    close_through(covered == own.end - own.first ? lowest : start_of_time);
+    close_through(lowest_restored_watermark());
     restored_through_ = watermark();
   }
 
