@@ -99,6 +99,7 @@ class Subcommand final : public Parameters {
 
 void check_command_name(const std::string& word) {
   std::vector<std::string> names;
+  names.reserve(commands.size());
   for (const CommandEntry& entry : commands) names.emplace_back(entry.name);
   if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
   if (word.empty()) throw_usage("give a command: " + join(names) + "; see weir --help");

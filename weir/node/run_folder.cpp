@@ -97,10 +97,11 @@ void RunFolder::write_note(const RunNote& note) const {
 
 void RunFolder::prune_savepoints() const {
   std::size_t kept = 0;
-  const std::vector<FileInfo> entries = storage_.list(savepoints());
-  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-    if (!entry->name.starts_with(savepoint_prefix)) continue;
-    const std::string path = savepoints() + "/" + entry->name;
+  std::vector<FileInfo> newest_first = storage_.list(savepoints());
+  std::ranges::reverse(newest_first);
+  for (const FileInfo& entry : newest_first) {
+    if (!entry.name.starts_with(savepoint_prefix)) continue;
+    const std::string path = savepoints() + "/" + entry.name;
     const bool is_whole = storage_.stat(path + "/" + manifest_name).has_value();
     if (!is_whole || ++kept > kept_savepoints) storage_.remove_all(path);
   }
