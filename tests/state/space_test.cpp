@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "tests/state/stores.hpp"
+#include "weir/state/timers.hpp"
 
 namespace weir::test {
 namespace {
@@ -143,6 +144,27 @@ TEST_CASE("the estimate of a value's memory counts spare room and nodes") {
   CHECK(heap_bytes(type_of<decltype(roomy)>(), &roomy) >= 8000);
   const std::set<int> nodes{1, 2, 3};
   CHECK(heap_bytes(type_of<std::set<int>>(), &nodes) >= 3 * 4 * sizeof(void*));
+}
+
+TEST_CASE("timers that are erased long before their time leave nothing behind") {
+  struct Timeouts {
+    explicit Timeouts(StateRegistry& registry) : timers(registry, "timers") {}
+    Timers timers;
+  };
+  Disk disk;
+  SpillStore* spilled = nullptr;
+  Stores<Timeouts> stores(disk, std::size_t{4} << 20U, 1, watched(spilled));
+  Timers& timers = stores[0].timers;
+  for (int order = 0; order < 100'000; ++order) {
+    const Key key = key_of(std::to_string(order));
+    timers.set(key, {from_millis(order)});
+    if (order != 70) timers.erase(key, {from_millis(order)});
+    timers.tidy();
+    if (order % 256 == 0) stores.make_room();
+  }
+  CHECK(spilled == nullptr);
+  CHECK(timers.pop(end_of_time).value().key.bytes() == "70");
+  CHECK_FALSE(timers.pop(end_of_time));
 }
 
 TEST_CASE("the LMDB map grows by itself, and leaves no file") {

@@ -30,6 +30,7 @@ struct GroupRange {
   }
   constexpr bool contains(std::uint32_t group) const { return group >= first && group < end; }
   constexpr bool empty() const { return first >= end; }
+  constexpr std::uint32_t size() const { return empty() ? 0 : end - first; }
   constexpr GroupRange intersection(GroupRange other) const {
     return {std::max(first, other.first), std::min(end, other.end)};
   }

@@ -76,7 +76,7 @@ Slot KeyIndex::insert_tagged(const Key& key, std::int64_t sub, std::uint32_t tag
   const auto slot = static_cast<Slot>(addresses_.size());
   addresses_.push_back({arena_.keep(key), sub});
   bucket = {tag, slot};
-  if (addresses_.size() >= grow_at_) grow();
+  if (addresses_.size() >= grow_at_) grow_to_hold(addresses_.size());
   return slot;
 }
 
@@ -132,11 +132,20 @@ void KeyIndex::insert(std::span<const Address> addresses, Slot* slots) {
       [addresses](std::size_t i) { return addresses[i].sub; }, slots);
 }
 
-void KeyIndex::grow() {
-  if (shift_ == 0) throw_permanent("one subtask holds over two billion keys in memory; raise the parallelism");
-  const Array<Bucket> old = std::exchange(buckets_, Array<Bucket>(2 * buckets_.size(), Bucket()));
-  --shift_;
-  grow_at_ = buckets_.size() / (buckets_.size() <= cached_buckets ? 8 : buckets_.size() <= 16 * cached_buckets ? 4 : 2);
+void KeyIndex::reserve(std::size_t count) {
+  addresses_.reserve(count);
+  if (count >= grow_at_) grow_to_hold(count);
+}
+
+void KeyIndex::grow_to_hold(std::size_t count) {
+  std::size_t buckets = buckets_.size();
+  while (count >= grow_at_) {
+    if (shift_ == 0) throw_permanent("one subtask holds over two billion keys in memory; raise the parallelism");
+    --shift_;
+    buckets *= 2;
+    grow_at_ = buckets / (buckets <= cached_buckets ? 8 : buckets <= 16 * cached_buckets ? 4 : 2);
+  }
+  const Array<Bucket> old = std::exchange(buckets_, Array<Bucket>(buckets, Bucket()));
   for (const Bucket& bucket : old) {
     if (bucket.slot == no_slot) continue;
     std::size_t at = bucket.tag >> shift_;

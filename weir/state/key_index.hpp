@@ -37,6 +37,8 @@ struct Address {
 /// Slots count up in the order of insertion, and nothing is ever removed: owners rebuild the index instead.
 class KeyIndex {
  public:
+  static constexpr std::size_t most_bytes_per_slot = sizeof(Address) + 4 * sizeof(std::uint64_t);  // once it is large
+
   KeyIndex() { clear(); }
 
   std::size_t size() const { return addresses_.size(); }
@@ -54,6 +56,7 @@ class KeyIndex {
   void guess(std::span<const Key> keys, Slot* slots) const;
   bool fits_in_cache() const;
 
+  void reserve(std::size_t count);
   /// Forgets everything and frees the memory.
   void clear();
   std::size_t memory_bytes() const;
@@ -72,7 +75,7 @@ class KeyIndex {
   Slot insert_tagged(const Key& key, std::int64_t sub, std::uint32_t tag);
   template <class KeyAt, class SubAt>
   void insert_each(std::size_t count, KeyAt key_at, SubAt sub_at, Slot* slots);
-  void grow();
+  void grow_to_hold(std::size_t count);
 
   Array<Bucket> buckets_;
   unsigned shift_ = 0;

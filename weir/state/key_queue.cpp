@@ -13,10 +13,12 @@ constexpr auto is_later = [](const KeyQueue::Entry& a, const KeyQueue::Entry& b)
 
 }  // namespace
 
-KeyQueue::KeyQueue(StateRegistry& registry)
-    : pages_(registry.scratch(type_of<Page>()).at(0)),
-      memory_limit_(std::min(registry.memory_budget() / 16, std::size_t{32} << 20U)),
+KeyQueue::KeyQueue(Table& pages, std::size_t memory_budget)
+    : pages_(pages),
+      memory_limit_(std::min(memory_budget / 16, std::size_t{32} << 20U)),
       shrink_at_(memory_limit_) {}
+
+const Type& KeyQueue::page_type() { return type_of<Page>(); }
 
 void KeyQueue::push_entry(const Entry& entry) {
   heap_.push_back(entry);

@@ -18,7 +18,9 @@ class KeyQueue {
     std::int64_t page = 0;  // not 0 in a placeholder
   };
 
-  explicit KeyQueue(StateRegistry& registry);
+  /// `pages` is an empty scratch table of page_type().
+  KeyQueue(Table& pages, std::size_t memory_budget);
+  static const Type& page_type();
 
   bool empty() const { return heap_.empty() && ready_.empty(); }
   Timestamp earliest() const { return is_ready_first() ? ready_.back().time : heap_.front().time; }

@@ -36,6 +36,8 @@ class PagedMap {
     table_->prefetch(owners, [](const void* root) { __builtin_prefetch(static_cast<const Page*>(root)->entries.data()); });
   }
 
+  bool empty(const Key& owner) const { return table_->find(owner) == no_slot; }
+
   const V* find(const Key& owner, const K& key) const {
     const Slot root = table_->find(owner);
     if (root == no_slot) return nullptr;

@@ -81,10 +81,8 @@ void StateStore::restore_tables(const std::string& folder, const TaskSnapshot& o
     Table& table = state->family->at(info.space);
     if (continues_log) table.continue_from(info.id, info.entries);
     // Growing step by step would touch twice the memory, and fresh memory is most of what a restore costs.
-    Column& values = table.values();
-    if (const auto count = values.size() + info.entries; count * values.type().size < setup_.memory_budget / 4) {
-      values.reserve(count);
-    }
+    const GroupRange shared = stored.scope == Scope::keyed ? old.groups().intersection(groups()) : old.groups();
+    table.reserve(info.entries * shared.size() / old.groups().size(), setup_.memory_budget / 4);
     targets.emplace(info.id, Target{&table, &stored, stored.value == state->description.value});
   }
   if (targets.empty()) return;

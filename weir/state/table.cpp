@@ -85,6 +85,13 @@ void Table::prefetch(std::span<const Key> keys, void (*deeper)(const void*)) {
   for (const Slot slot : slots) deeper(values_.at(slot));
 }
 
+void Table::reserve(std::size_t more, std::size_t byte_limit) {
+  const std::size_t count = index_.size() + more;
+  if (count * (values_.type().size + KeyIndex::most_bytes_per_slot) > byte_limit) return;
+  index_.reserve(count);
+  values_.reserve(count);
+}
+
 Table::Scan::Scan(Table& table) : table_(table), more_spilled_(table.spilled_), values_(table.values_.type()) {
   ++table_.scans_;
 }

@@ -82,6 +82,8 @@ class Table {
   std::uint64_t id() const { return id_; }
   /// Makes an empty table the one that the log holds under `id`, whose blocks are about to be replayed.
   void continue_from(std::uint64_t id, std::uint64_t entries);
+  /// Makes room for `more` entries, if the table's arrays then stay within `byte_limit`.
+  void reserve(std::size_t more, std::size_t byte_limit);
   /// The entries that the log holds: all of them, after log_changes().
   std::uint64_t logged_entries() const { return logged_entries_; }
   /// Frees the room of erased entries when there are many, and returns an estimate of the memory in use.

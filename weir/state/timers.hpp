@@ -36,6 +36,8 @@ class Timers {
 
   /// Finds the restored timers. Call it when the operator is opened.
   void open();
+  /// Frees what erased timers have left behind, when that is much. Call it now and then, holding no slot.
+  void tidy();
 
   void set(const Key& key, const Timer& timer);
   void erase(const Key& key, const Timer& timer);

@@ -82,7 +82,7 @@ class GeneralWindow final : public PerRecordOperator, private TriggerContext {
   /// A key's only window has the number 0, whose contents can be prefetched.
   std::int64_t new_number() {
     constexpr std::int64_t limit = std::int64_t{1} << 34U;  // It shares a 64-bit sub-key with page numbers.
-    return windows_.first(key_) == nullptr ? 0 : 1 + serials_.next() % limit;
+    return windows_.empty(key_) ? 0 : 1 + serials_.next() % limit;
   }
 
   void merge_absorbed() {
