@@ -214,7 +214,7 @@ struct Hoard {
   void on_record(const Event& event, Context<Number>& /*context*/) { values.add(event.value); }
   void on_end(Context<Number>& context) {
     for (const Number value : values.items()) context.emit(value);
-    values.clear();
+    context.emit(0);
   }
 
   OperatorState<Number> values{"values"};
@@ -226,7 +226,30 @@ TEST_CASE("operator state is dealt out anew when the parallelism changes") {
   pipeline.push({{"", 0, 1}, {"", 0, 2}, {"", 0, 3}});
   const Harness::Snapshot snapshot = pipeline.snapshot();
   pipeline.set("parallelism.default", GENERATE("1", "4")).restore(snapshot);
-  CHECK(sorted(pipeline.end()) == std::vector<Number>{1, 2, 3});
+  std::vector<Number> values = pipeline.end();
+  std::erase(values, 0);
+  CHECK(sorted(values) == std::vector<Number>{1, 2, 3});
+}
+
+TEST_CASE("on_end does not come again after a restore from a checkpoint that followed it") {
+  Harness harness;
+  const auto events = harness.input<Event>();
+  const auto endless = harness.input<Event>();
+  const TestOutput<Number> out;
+  const auto at_parallelism = [&](std::uint32_t parallelism) {
+    return [&, parallelism](Job& job) {
+      job.read(events).process(Hoard()).parallelism(parallelism).write(out);
+      job.read(endless).write(TestOutput<Event>());
+    };
+  };
+  harness.start(at_parallelism(2));
+  events.push({"", 0, 7});
+  events.end();
+  CHECK(sorted(out.take()) == std::vector<Number>{0, 0, 7});
+  harness.restore(harness.snapshot(), at_parallelism(GENERATE(1U, 2U, 3U)));
+  harness.restore(harness.snapshot());
+  harness.finish();
+  CHECK(out.take().empty());
 }
 
 }  // namespace

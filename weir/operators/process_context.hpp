@@ -41,6 +41,8 @@ class ProcessScope {
   /// Declares keyed state. `purge` removes what has expired for the current key.
   virtual Table& keyed_table(const std::string& name, const Type& type, const std::string& kind, TimeToLive ttl,
                              std::function<void()> purge) = 0;
+  /// Declares state that belongs to the subtask.
+  virtual Column& operator_list(const std::string& name, const Type& type) = 0;
   /// The time at which a write to the state of this name expires; the purge is arranged too.
   virtual Timestamp expiry(const std::string& name, TimeToLive ttl) = 0;
   /// What has an expiry at or before this is gone.

@@ -22,15 +22,18 @@ class ProcessOperator final : public PerRecordOperator, public ProcessScope {
     const std::unique_ptr<ProcessScope*, void (*)(ProcessScope**)> unbind(
         &scope_being_bound, [](ProcessScope** scope) { *scope = nullptr; });
     function_ = copy_function();
+    if (function_->handles_end()) ended_ = &context.state().list("ended", type_of<GroupRange>(), Scope::all);
   }
 
   void open() override {
     PerRecordOperator::open();
+    if (ended_ != nullptr) recall_end();
     function_->open();
   }
 
  private:
   void on_record(Batch& batch, std::size_t row) override {
+    if (ended_ != nullptr && !ended_->empty()) ended_->clear();
     in_broadcast_ = has_broadcast_input_ && batch.input == 1;
     enter(batch.keys.empty() ? nullptr : &batch.keys[row], batch.times[row]);
     function_->on_record(batch.input, batch.rows.at(row), *this);
@@ -54,10 +57,26 @@ class ProcessOperator final : public PerRecordOperator, public ProcessScope {
     for (Table* table : keyed_tables_) table->prefetch(keys);
   }
 
+  /// A checkpoint can fall between this operator's end and the job's, and the end then comes again. What on_end emits
+  /// is exactly once all the same: the subtask's own state goes with it, and it runs again only if there is more.
   void on_drained() override {
-    enter(nullptr, end_of_time);
-    function_->on_end(*this);
-    output().stamp(end_of_time, 0);
+    if (ended_ == nullptr) return;
+    if (ended_->empty()) {
+      enter(nullptr, end_of_time);
+      function_->on_end(*this);
+      output().stamp(end_of_time, 0);
+      ended_->emplace<GroupRange>(context().state().groups());
+    }
+    for (Column* list : operator_lists_) list->clear();
+  }
+
+  /// Leaves this subtask's own groups in `ended_` if all that it took over had ended, and else nothing.
+  void recall_end() {
+    const GroupRange own = context().state().groups();
+    std::uint32_t covered = 0;
+    for (const GroupRange& groups : ended_->as<GroupRange>()) covered += groups.intersection(own).size();
+    ended_->clear();
+    if (covered == own.size() && std::ranges::all_of(operator_lists_, &Column::empty)) ended_->emplace<GroupRange>(own);
   }
 
   Timestamp current_watermark() const override { return watermark(); }
@@ -103,6 +122,10 @@ class ProcessOperator final : public PerRecordOperator, public ProcessScope {
     return *keyed_tables_.emplace_back(&context().state().table(name, type, Scope::keyed, meaning));
   }
 
+  Column& operator_list(const std::string& name, const Type& type) override {
+    return *operator_lists_.emplace_back(&context().state().list(name, type, Scope::split));
+  }
+
   Timestamp expiry(const std::string& name, TimeToLive ttl) override {
     const Timestamp expiry = saturating_add(expired_through(ttl), ttl.duration);
     // Writes that are close in time share one purge.
@@ -123,6 +146,8 @@ class ProcessOperator final : public PerRecordOperator, public ProcessScope {
   bool has_broadcast_input_;
   bool in_broadcast_ = false;
   std::vector<Table*> keyed_tables_;
+  std::vector<Column*> operator_lists_;
+  Column* ended_ = nullptr;  // if the function has an on_end
   std::map<std::int64_t, std::function<void()>> purges_;
   std::unique_ptr<ProcessFunction> function_;
 };

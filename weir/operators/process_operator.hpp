@@ -16,6 +16,7 @@ class ProcessFunction {
   virtual void on_record(std::size_t input, void* record, ProcessScope& scope) = 0;
   virtual bool handles_timers(TimeDomain domain) const = 0;
   virtual void on_timer(TimeDomain domain, ProcessScope& scope, Timestamp time) = 0;
+  virtual bool handles_end() const = 0;
   virtual void on_end(ProcessScope& scope) = 0;
 };
 

@@ -262,7 +262,7 @@ class OperatorState : detail::StateHandle {
  public:
   OperatorState(std::string name) : StateHandle(std::move(name)) {}
   OperatorState(const OperatorState& other) : StateHandle(other) {
-    if (is_attached()) items_ = &scope().operator_context().state().list(name(), type_of<T>(), Scope::split);
+    if (is_attached()) items_ = &scope().operator_list(name(), type_of<T>());
   }
 
   std::span<T> items() const { return column().template as<T>(); }

@@ -29,9 +29,9 @@ Timestamp TimedOperator::lowest_restored_watermark() const {
   std::uint32_t covered = 0;
   for (const StoredWatermark& stored : restored_) {
     lowest = std::min(lowest, stored.time);
-    covered += stored.groups.intersection(own).end - stored.groups.intersection(own).first;
+    covered += stored.groups.intersection(own).size();
   }
-  return covered == own.end - own.first ? lowest : start_of_time;
+  return covered == own.size() ? lowest : start_of_time;
 }
 
 void TimedOperator::on_batch(Batch batch) {

@@ -99,7 +99,6 @@ struct Tally {
 
   void on_end(weir::Context<Result>& context) {
     for (const std::int64_t count : seen.items()) context.emit(Result{"seen", 0, {count}});
-    seen.clear();  // A restore from a checkpoint after this point ends once more.
   }
 };
 

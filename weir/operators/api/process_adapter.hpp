@@ -85,8 +85,10 @@ class ProcessAdapter final : public ProcessFunction {
     }
   }
 
+  bool handles_end() const override { return has_on_end; }
+
   void on_end(ProcessScope& scope) override {
-    if constexpr (requires { &F::on_end; }) {
+    if constexpr (has_on_end) {
       Ctx context(scope);
       function_.on_end(context);
     }
@@ -94,6 +96,7 @@ class ProcessAdapter final : public ProcessFunction {
 
  private:
   using Ctx = Context<Out>;
+  static constexpr bool has_on_end = requires { &F::on_end; };
   static constexpr bool has_on_timer = requires { &F::on_timer; };
   static constexpr bool has_on_processing_timer = requires { &F::on_processing_timer; };
 
