@@ -148,7 +148,7 @@ TEST_CASE("a full disk stops the job, which goes on once there is room") {
     CAPTURE(capacity);
     FaultyJob job(static_cast<int>(capacity % 8), capacity);
     job.disk.set_capacity(capacity);
-    REQUIRE_FALSE(job.attempt());
+    CHECK_THAT(error_of(ErrorKind::permanent, [&] { job.attempt(); }), Catch::Contains("No space left on device"));
     job.check_committed();
     job.disk.set_capacity(std::nullopt);
     REQUIRE(job.attempt());

@@ -133,7 +133,7 @@ TEST_CASE("a full disk takes what fits, and a removal makes room") {
   disk.publish("/", "a", "123");
   disk.clone("/a", "/twin");
   const auto file = disk.create("/b");
-  CHECK_THAT(error_of(ErrorKind::transient, [&] { file->append("456"); }), Catch::Contains("No space left on device"));
+  CHECK_THAT(error_of(ErrorKind::permanent, [&] { file->append("456"); }), Catch::Contains("No space left on device"));
   disk.remove("/a");
   disk.remove("/twin");
   file->append("678");
