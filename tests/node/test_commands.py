@@ -164,15 +164,26 @@ def test_late_records_are_reported_and_outlive_a_new_start(weir: Weir) -> None:
     late = weir.run_folder() / "late"
     assert ended.err.count("arriving late") == 1
     assert f"1 late record saved in {late}" in ended.err
+    assert "earlier runs" not in ended.err
+    assert "out_of_order" not in ended.err
     assert [row["total"] for row in rows_in(late)] == [0.5]
     weir.write("trips.csv", TRIPS.replace("0.5", "1.5"))
-    weir.run("run", *STREAMING, *TAXI_REVENUE).expect(0, f"late records of an earlier run stay in {late}")
+    weir.run("run", *STREAMING, *TAXI_REVENUE).expect(
+        0, f"late records of an earlier run stay in {late}", f"1 late record saved in {late} by this run; "
+    )
     assert [row["total"] for row in rows_in(late)] == [0.5, 1.5]
 
 
 def test_late_records_are_reported_while_the_job_runs(weir: Weir) -> None:
     running = weir.start("run", EXAMPLES / "taxi_revenue.so", "--", "--input", "-").feed(TRIPS)
     running.wait_for_message("arriving late").stop().expect(0, "1 late record saved")
+
+
+def test_late_records_from_a_pipe_come_with_remedies(weir: Weir) -> None:
+    job: Words = [EXAMPLES / "taxi_revenue.so", "--", "--input", "-"]
+    weir.run("run", *job, stdin=TRIPS).expect(0, "1 late", "-D execution.runtime-mode=batch", "larger out_of_order")
+    in_batch = weir.run("run", "-D", "execution.runtime-mode=batch", *job, stdin=TRIPS).expect(0, "0 late")
+    assert "out_of_order" not in in_batch.err
 
 
 def test_report(weir: Weir) -> None:
@@ -199,6 +210,20 @@ def test_progress_shows_on_a_terminal_only(weir: Weir) -> None:
     without_terminal.wait_until(lambda: lines_in(weir.folder / "other"))
     weir.start(*copy(source="-"), stderr=terminal).feed("a\n").wait_until(shows_progress)
     assert "\033" not in without_terminal.stop().expect(0).err
+
+
+def test_progress_is_erased_before_rows_are_printed(weir: Weir) -> None:
+    screen, terminal = pty.openpty()
+    shown = bytearray()
+
+    def shows(text: bytes) -> bool:
+        shown.extend(os.read(screen, 4096) if select.select([screen], [], [], 0)[0] else b"")
+        return text in shown
+
+    running = weir.start(*copy(source="-", output=None), stdout=terminal, stderr=terminal)
+    running.feed("first\n").wait_until(lambda: shows(b"1 record in"))
+    running.feed("second\n").wait_until(lambda: shows(b"second\r\n"))
+    assert [line.split(b"\r\033[K")[-1] for line in shown.split(b"\r\n")[:2]] == [b"first", b"second"]
 
 
 @pytest.mark.parametrize("also_files", [False, True])

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 import model
-from driver import Weir, contents, copy, lines_in, stateful
+from driver import Weir, Words, contents, copy, lines_in, stateful
 
 VERSION_1 = Path(__file__).parent / "savepoints/v1"
 
@@ -127,14 +127,38 @@ def test_dropped_state_stops_a_resume_too(weir: Weir) -> None:
     weir.crawl(True)
     running = weir.start(*stateful(streaming=False))
     running.wait_until(lambda: list(weir.state.glob("*/checkpoints/state-*"))).stop().expect(0)
-    weir.run(*stateful("--resume")).expect(2, "dropped  ", "--allow-dropped-state")
+    weir.run(*stateful("--resume")).expect(2, "dropped  ", "execution.runtime-mode=batch", "--allow-dropped-state")
+
+
+def test_removing_the_first_of_two_look_alikes(weir: Weir) -> None:
+    def twice(*options: str, edit: str | None = None) -> Words:
+        return ["twice" if word == "state" else word for word in stateful(*options, edit=edit)]
+
+    written = model.write_events(weir)
+    weir.interrupt(*twice("--savepoint", "saved"))
+    restore = ("--from", "saved", "--allow-dropped-state")
+    weir.run(*twice(*restore, edit="removed")).expect(2, "unsure   sum on Event: ", '.name("sum on Event #2")')
+    weir.run(*twice(*restore, edit="named")).expect(0, "kept     sum on Event #2: value (its key may be a function")
+    assert len(lines_in(weir.out)) == len(written)
+
+
+@pytest.mark.usefixtures("events")
+def test_state_that_depends_on_changed_code_is_pointed_out(weir: Weir) -> None:
+    assert "cannot compare" not in weir.run(*stateful("--from", "moved", "--dry-run")).expect(0).out
+    weir.edit_job()
+    note = "kept     tally: total (its key may be a function and it is computed by one, which Weir cannot compare)"
+    listing = weir.run(*stateful("--from", "moved", "--dry-run")).expect(0).out
+    assert note in listing
+    assert "kept     sliding: slices (its key may be a function, which" in listing
+    assert "kept     events: splits\n" in listing
+    weir.run(*stateful("--from", "moved")).expect(0, note)
 
 
 @pytest.mark.usefixtures("events")
 def test_a_dry_run_lists_and_changes_nothing(weir: Weir) -> None:
     before = contents(weir.folder)
     listing = weir.run(*stateful("--from", "moved", "--dry-run", edit="added")).expect(0).out
-    assert "kept     tally: total\n" in listing
+    assert "kept     tally: total (" in listing
     assert "new      tumbling: slices\n" in listing
     assert "dropped  sessions: " in weir.run(*stateful("--from", "moved", "--dry-run", edit="removed")).expect(2).out
     assert contents(weir.folder) == before

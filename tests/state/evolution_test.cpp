@@ -91,5 +91,35 @@ TEST_CASE("each edit has its outcome, with a reason") {
   check(Kind::added, "");
 }
 
+Manifest holding(const std::vector<StateDescription>& states) {
+  Manifest manifest;
+  for (const StateDescription& state : states)
+    manifest.tasks.push_back({.states = {state}, .tables = {{.entries = 1}}});
+  return manifest;
+}
+
+StateDescription total_of(const std::string& owner, bool is_numbered = false) {
+  return {.owner = owner, .name = "total", .value = schema_of(type_of<int>()), .owner_is_numbered = is_numbered};
+}
+
+TEST_CASE("the survivor of two look-alike operators gets state only once it is named") {
+  const Manifest manifest = holding({total_of("sum", true), total_of("sum #2", true)});
+  const std::vector survivor{total_of("sum")};
+  const StateOutcome unnamed = compare_state(manifest, survivor, true).front();
+  CHECK(unnamed.kind == StateOutcome::Kind::unsure);
+  CHECK_THAT(unnamed.reason, Catch::Contains(R"(.name("sum") or .name("sum #2"))"));
+  const JobFacts named{.operators = {{"sum", {.is_named = true}}}};
+  CHECK(compare_state(manifest, survivor, true, named).front().kind == StateOutcome::Kind::kept);
+}
+
+TEST_CASE("dropped state suggests its old name only for a new operator that it fits") {
+  const Manifest manifest = holding({total_of("sum on Old"), total_of("other")});
+  std::vector declared{total_of("sum on New"), total_of("other")};
+  CHECK_THAT(compare_state(manifest, declared, true).back().reason,
+             Catch::EndsWith(R"(if 'sum on New' is the same operator, give it .name("sum on Old"))"));
+  declared[0].meaning = "by hour";
+  CHECK(compare_state(manifest, declared, true).back().reason == "the job has no state of that name");
+}
+
 }  // namespace
 }  // namespace weir::test

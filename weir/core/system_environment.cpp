@@ -4,12 +4,11 @@
 #include <mutex>
 #include <random>
 #include <thread>
+#include <utility>
 #include <vector>
 
-#include <unistd.h>
-
-#include "weir/core/descriptor.hpp"
 #include "weir/core/environment.hpp"
+#include "weir/core/status_line.hpp"
 
 namespace weir {
 namespace {
@@ -71,7 +70,7 @@ class SystemEnvironment final : public Environment {
   void run_blocking(std::function<void()> work) override { pool_.run(std::move(work)); }
   void print(std::string_view lines) override {
     const std::lock_guard lock(print_mutex_);
-    write_all(STDOUT_FILENO, lines, "standard output");
+    print_clear_of_status_line(lines);
   }
 
  private:

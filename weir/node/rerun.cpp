@@ -62,11 +62,11 @@ std::string find_input_obstacle(const SourceTraits& traits, std::span<const Spli
 }
 
 std::vector<StateOutcome> foresee_restore(const Manifest& manifest, std::span<const StateDescription> declared,
-                                          bool code_has_changed) {
+                                          bool code_has_changed, const JobFacts& job) {
   // The same code builds another job from other arguments.
   const bool has_other_states = std::ranges::any_of(compare_state(manifest, declared, false),
                                                     [](const auto& outcome) { return outcome.kind != Fate::kept; });
-  return compare_state(manifest, declared, code_has_changed || has_other_states);
+  return compare_state(manifest, declared, code_has_changed || has_other_states, job);
 }
 
 std::string find_state_obstacle(std::span<const StateOutcome> outcomes, bool allow_dropped) {

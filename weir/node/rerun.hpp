@@ -44,7 +44,7 @@ std::string find_input_obstacle(const SourceTraits& traits, std::span<const Spli
 
 /// What restoring `manifest` would do to each state.
 std::vector<StateOutcome> foresee_restore(const Manifest& manifest, std::span<const StateDescription> declared,
-                                          bool code_has_changed);
+                                          bool code_has_changed, const JobFacts& job = {});
 
 /// Why these outcomes stop a restore; empty if they do not.
 std::string find_state_obstacle(std::span<const StateOutcome> outcomes, bool allow_dropped);

@@ -1,5 +1,6 @@
 #include "weir/node/run_command.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
@@ -37,6 +38,12 @@ void check_can_hold_savepoints(const std::string& folder) {
   if (::access((existing / ".").c_str(), W_OK) != 0) {
     throw_usage("cannot write a savepoint to " + folder + ": " + std::generic_category().message(errno));
   }
+}
+
+bool streams_a_pipe(const Plan& plan) {
+  return !plan.batch_mode && std::ranges::any_of(plan.nodes, [](const Node& node) {
+    return node.source && !node.source->traits().replayable;
+  });
 }
 
 Plan plan_run(const RunOptions& options, const LoadedJob& job, Environment& environment, const RunFolder& folder) {
@@ -94,7 +101,8 @@ class Run {
                         .at_start = first.counters,
                         .restore_preparation = environment_->steady_now() - began,
                         .keeps_checkpoints = !options_.report.empty(),
-                        .shows_progress = ::isatty(STDERR_FILENO) != 0});
+                        .shows_progress = ::isatty(STDERR_FILENO) != 0,
+                        .streams_a_pipe = streams_a_pipe(*plan_)});
     return attend(first.run.id, monitor, outputs);
   }
 
@@ -114,7 +122,7 @@ class Run {
   static void announce(const RunStart& start) {
     if (const std::string text = start.announcement(); !text.empty()) spdlog::info("{}", text);
     for (const StateOutcome& outcome : start.outcomes()) {
-      if (outcome.kind == StateOutcome::Kind::dropped) spdlog::info("{}", describe(outcome));
+      if (!outcome.reason.empty()) spdlog::info("{}", describe(outcome));
     }
   }
 

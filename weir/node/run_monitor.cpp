@@ -1,18 +1,17 @@
 #include "weir/node/run_monitor.hpp"
 
-#include <cstdio>
-
 #include <spdlog/spdlog.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "weir/core/status_line.hpp"
+#include "weir/core/storage.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
 namespace {
 
 constexpr std::chrono::milliseconds redraw_interval{400};
-constexpr const char* erase_line = "\r\033[K";
 
 std::size_t terminal_columns() {
   winsize size{};
@@ -21,7 +20,10 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
-RunMonitor::RunMonitor(Options options) : options_(std::move(options)), report_{.counters = options_.at_start} {}
+RunMonitor::RunMonitor(Options options)
+    : options_(std::move(options)),
+      report_{.counters = options_.at_start},
+      had_late_files_(!local_storage().list(options_.late_folder).empty()) {}
 
 void RunMonitor::on_event(const JobEvent& event) {
   if (const auto* started = std::get_if<JobStarted>(&event)) {
@@ -52,10 +54,9 @@ void RunMonitor::refresh() {
   const Instant now = std::chrono::steady_clock::now();
   if (!options_.shows_progress || now - drawn_at_ < redraw_interval) return;
   drawn_at_ = now;
-  is_drawn_ = true;
   // A line that wraps could not be erased.
   const std::string line = (describe_counters(report_.counters) + "; " + pace()).substr(0, terminal_columns() - 1);
-  std::fputs((erase_line + line).c_str(), stderr);
+  show_status_line(line);
 }
 
 void RunMonitor::say(const std::string& message) {
@@ -66,16 +67,21 @@ void RunMonitor::say(const std::string& message) {
 void RunMonitor::summarize(const std::string& outcome) {
   say(outcome + ": " + describe_counters(report_.counters) + "; " + pace());
   mention_saved_late_records();
+  if (options_.streams_a_pipe && report_.counters.late_saved + report_.counters.late_handled > 0) {
+    say("a pipe is read as a stream, so records can be late. If the input ends, add -D execution.runtime-mode=batch; "
+        "otherwise give event_time() a larger out_of_order");
+  }
 }
 
 void RunMonitor::mention_saved_late_records() {
   if (const std::uint64_t late = report_.counters.late_saved; late > 0) {
-    say(format_count(late, "late record") + " saved in " + options_.late_folder);
+    say(format_count(late, "late record") + " saved in " + options_.late_folder +
+        (had_late_files_ ? " by this run; the folder may also hold those of earlier runs" : ""));
   }
 }
 
-void RunMonitor::erase_progress() {
-  if (std::exchange(is_drawn_, false)) std::fputs(erase_line, stderr);
+void RunMonitor::erase_progress() const {
+  if (options_.shows_progress) show_status_line("");
 }
 
 std::string RunMonitor::pace() const {

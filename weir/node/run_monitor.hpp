@@ -17,6 +17,7 @@ class RunMonitor {
     std::chrono::nanoseconds restore_preparation{0};
     bool keeps_checkpoints = false;  // for the report
     bool shows_progress = false;
+    bool streams_a_pipe = false;  // which batch mode would read to its end first
   };
 
   explicit RunMonitor(Options options);
@@ -34,14 +35,14 @@ class RunMonitor {
   const RunReport& report() const { return report_; }
 
  private:
-  void erase_progress();
+  void erase_progress() const;
   std::string pace() const;
 
   Options options_;
   RunReport report_;
   Instant began_ = std::chrono::steady_clock::now();
   Instant drawn_at_ = began_;
-  bool is_drawn_ = false;
+  bool had_late_files_;
   bool has_started_ = false;
   bool has_mentioned_late_ = false;
 };

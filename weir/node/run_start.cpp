@@ -6,6 +6,7 @@
 #include <spdlog/spdlog.h>
 
 #include "weir/core/text.hpp"
+#include "weir/operators/job_facts.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 
 namespace weir {
@@ -133,7 +134,8 @@ void RunStart::choose_start() {
   }
   if (const std::optional<Checkpoint>& source = is_new ? savepoint_ : earlier_) start_ = source->manifest;
   if (start_.checkpoint > 0 && !is_done(start_)) {
-    outcomes_ = foresee_restore(start_, subject_.states, start_.run.job_checksum != subject_.run.job_checksum);
+    outcomes_ = foresee_restore(start_, subject_.states, start_.run.job_checksum != subject_.run.job_checksum,
+                                job_facts(subject_.plan));
   }
   if (!is_new) note_ = earlier_note_.value_or(RunNote{});
 }

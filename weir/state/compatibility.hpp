@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,11 +24,22 @@ struct StateOutcome {
 
   Kind kind;
   std::string name;    // "OPERATOR: STATE"
-  std::string reason;  // for dropped and unsure
+  std::string reason;  // for dropped and unsure; for kept, what could not be checked
+};
+
+struct OperatorFacts {
+  bool is_named = false;  // by the user
+  std::string code;       // how the job's own code shapes its state, such as "its key is a function"
+};
+
+/// What is known of the job that restores, and is not stored.
+struct JobFacts {
+  std::map<std::string, OperatorFacts> operators;
+  bool batch_mode = false;
 };
 
 /// What restoring `manifest` into a job with these states would do. State that holds nothing cannot be dropped.
 std::vector<StateOutcome> compare_state(const Manifest& manifest, std::span<const StateDescription> declared,
-                                        bool job_has_changed);
+                                        bool job_has_changed, const JobFacts& job = {});
 
 }  // namespace weir

@@ -2,8 +2,8 @@
 
 #include "weir/actors/operator_chain.hpp"
 #include "weir/connectors/files/file_sink.hpp"
+#include "weir/operators/job_facts.hpp"
 #include "weir/state/checkpoint_folder.hpp"
-#include "weir/state/compatibility.hpp"
 #include "weir/testkit/memory_spill_store.hpp"
 #include "weir/testkit/simulated_storage.hpp"
 #include "weir/testkit/simulated_world.hpp"
@@ -108,7 +108,8 @@ class Harness::Implementation {
   }
 
   void check_fit(const Manifest& manifest) {
-    for (const StateOutcome& outcome : compare_state(manifest, declared_states(*plan, world), false)) {
+    for (const StateOutcome& outcome :
+         compare_state(manifest, declared_states(*plan, world), false, job_facts(*plan))) {
       if (outcome.kind == StateOutcome::Kind::dropped && !plan->settings.allow_dropped_state) {
         throw_permanent("the state '" + outcome.name + "' would be dropped: " + outcome.reason);
       }

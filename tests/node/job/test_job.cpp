@@ -1,4 +1,4 @@
-// The job of the process tests: --pipeline picks what it does. Both pipelines crawl while the working folder holds a
+// The job of the process tests: --pipeline picks what it does. The pipelines crawl while the working folder holds a
 // file named "slow", so a test decides when they may finish.
 #include <cstdio>
 #include <thread>
@@ -142,9 +142,22 @@ void use_all_state(weir::Job& job) {
         "tally");
 }
 
+/// Unnamed operators that look alike. --edit removes the first, and then names the other.
+void sum_twice(weir::Job& job) {
+  const std::string edit = job.arg("edit", "");
+  const auto events =
+      job.read(weir::csv_files<Event>(job.arg("input"))).filter([](const Event&) { return crawl_if_asked(), true; });
+  const auto sum = [&] { return events.key_by([](const Event& event) { return event.key; }).sum(&Event::value); };
+  if (edit.empty()) sum().write(weir::discard());
+  auto second = sum();
+  if (edit == "named") second.name("sum on Event #2");
+  second.write(weir::json_files(job.arg("output")));
+}
+
 }  // namespace
 
 WEIR_JOB(job) {
   if (const auto parallelism = job.optional_arg("own-parallelism")) job.set("parallelism.default", *parallelism);
+  if (job.arg("pipeline") == "twice") return sum_twice(job);
   job.arg("pipeline") == "copy" ? copy_lines(job) : use_all_state(job);
 }
