@@ -44,8 +44,8 @@ def rows_in(folder: Path) -> list[Any]:
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
-    """Every file below the folder, but the lock, which names a process."""
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != "lock"}
+    """Every file below the folder, but the locks, which name a process."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and not path.name.endswith("lock")}
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,7 @@ class Weir:
         self.job.write_bytes(self.job.read_bytes() + b"\0")
 
     def run_folder(self) -> Path:
-        [folder] = self.state.iterdir()
+        [folder] = filter(Path.is_dir, self.state.iterdir())
         return folder
 
     def close(self) -> None:

@@ -179,3 +179,62 @@ def test_a_job_that_only_prints_starts_over(weir: Weir) -> None:
     weir.crawl(False)
     assert weir.run(*copy(output=None)).expect(0).out.splitlines() == lines
     assert not list(weir.state.iterdir())
+
+
+def test_overwrite_does_not_rewind_into_a_file_that_was_committed_later(weir: Weir) -> None:
+    lines = weir.write_lines()
+    held = ("--held", "held")
+    weir.interrupt(*copy("-D", "execution.checkpointing.num-retained=9"), *held)
+    *_, while_open, at_stop = sorted(weir.run_folder().glob("checkpoints/_metadata-" + "[0-9]" * 10))
+    before = contents(weir.folder) | contents(weir.state)
+    weir.run(*copy("--from", while_open, "--overwrite"), *held).expect(2, "cannot rewind", "held")
+    assert contents(weir.folder) | contents(weir.state) == before
+    weir.run(*copy("--from", at_stop, "--overwrite"), *held).expect(0)
+    assert lines_in(weir.out) == lines_in(weir.folder / "held") == lines
+
+
+def test_overwrite_rewinds_a_file_that_is_still_open(weir: Weir) -> None:
+    lines = weir.write_lines()
+    weir.crash(*copy("-D", "execution.checkpointing.num-retained=9"), "--held", "held")
+    retained = sorted(weir.run_folder().glob("checkpoints/_metadata-*"))[-2]
+    weir.run(*copy("--from", retained, "--overwrite"), "--held", "held").expect(0)
+    assert lines_in(weir.out) == lines_in(weir.folder / "held") == lines
+
+
+@pytest.mark.parametrize("printing", [[], ["--also-print", "yes"]])
+def test_the_loss_of_one_sinks_hidden_files_is_an_obstacle(weir: Weir, printing: list[str]) -> None:
+    weir.write_lines()
+    command = [*copy(), "--held", "held", *printing]
+    weir.crash(*command)
+    for file in (weir.folder / "held").glob(".*"):
+        file.unlink()
+    weir.run(*command).expect(2, "held is gone", "--fresh")
+    shutil.rmtree(weir.folder / "held")
+    weir.run(*command).expect(2, "held is gone", "--fresh")
+
+
+def test_resume_does_not_repeat_what_a_consumer_took_from_a_finished_run(weir: Weir) -> None:
+    weir.write_lines(count=3)
+    weir.run(*copy()).expect(0)
+    shutil.rmtree(weir.out)
+    for _ in range(2):
+        weir.run(*copy("--resume")).expect(0, "nothing to do")
+    assert not weir.out.exists()
+    lines = weir.write_lines(count=4)
+    weir.run(*copy("--resume")).expect(0)
+    assert lines_in(weir.out) == lines
+
+
+def test_one_job_at_a_time_writes_to_a_folder(weir: Weir) -> None:
+    first = weir.start(*copy(source="-"))
+    first.wait_until(lambda: list(weir.state.glob("*/_run")))
+    (weir.folder / "link").symlink_to(".")
+    refusal = ("another job is writing to", f"process {first.process.pid}")
+    for output in ("out/", "./out/.", "link/out"):
+        weir.run(*copy(source="-", output=output)).expect(1, *refusal)
+    first.feed("a\n").wait_until(lambda: lines_in(weir.out))
+    weir.run(*copy("--append", source="-", output="out/")).expect(1, *refusal)
+    first.kill()
+    weir.run(*copy("--append", source="-", output="out/"), stdin="b\n").expect(0)
+    assert lines_in(weir.out) == ["a", "b"]
+    assert not list(weir.state.glob("*.lock"))

@@ -1,6 +1,7 @@
 """Stopping with a savepoint, restoring it elsewhere or into an edited job, and inspecting it."""
 
 import json
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -91,6 +92,46 @@ def test_a_line_of_savepoints_needs_no_append(weir: Weir, events: list[model.Eve
     weir.interrupt(*stateful("--from", "second", "--savepoint", "third", "-p", "1"))
     weir.run(*stateful("--from", "third")).expect(0)
     model.check_results(weir, events)
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_run_replaces_its_own_savepoint(weir: Weir, is_whole: bool) -> None:
+    events = model.write_events(weir)
+    saved = weir.folder / "saved"
+    command = stateful("--savepoint", "saved")
+    weir.interrupt(*command, watch="out/tally")
+    if not is_whole:
+        # What a kill leaves while the savepoint is being written.
+        run = re.search(r"run ([0-9a-f]{16})", weir.run("inspect", "saved").out)
+        assert run
+        (saved / f".unfinished-{run[1]}").touch()
+        (saved / "_metadata").rename(saved / "._metadata.draft")
+        for segment in list(saved.glob("state-*")):
+            segment.rename(f"{segment}.draft")
+        (saved / "state-superseded").touch()
+    before = contents(saved)
+    weir.crash(*command, watch="out/tally")
+    assert contents(saved) == before
+    weir.interrupt(*command, watch="out/tally")
+    manifest = (saved / "_metadata").read_bytes()
+    assert [file.name for file in saved.iterdir() if file.name.encode() not in manifest] == ["_metadata"]
+    shutil.rmtree(weir.state)
+    weir.run(*stateful("--from", "saved")).expect(0)
+    model.check_results(weir, events)
+
+
+def test_a_savepoint_replaces_nothing_else(weir: Weir) -> None:
+    weir.write_lines()
+    saved = weir.folder / "saved"
+    weir.interrupt(*copy("--savepoint", "saved"))
+    weir.run(*copy("--savepoint", "saved", output="other")).expect(2, "saved is not empty")
+    weir.run(*copy("--savepoint", "saved", "--from", "saved")).expect(2, "saved is not empty")
+    running = weir.start_slowly(*copy("--savepoint", "saved"))
+    weir.write("saved/state-notes.txt", "mine")
+    before = contents(saved)
+    assert running.stop().expect(0).savepoint().parent == weir.run_folder() / "savepoints"
+    weir.run(*copy("--savepoint", "saved")).expect(2, "saved is not empty")
+    assert contents(saved) == before
 
 
 def test_output_beyond_the_savepoint_is_in_the_way(weir: Weir) -> None:

@@ -76,6 +76,29 @@ void remove_part_files(Storage& storage, std::span<const PartFile> files) {
   for (const std::string& folder : sinks) storage.sync_folder(folder);
 }
 
+std::vector<PreparedPart> missing_parts(Storage& storage, const Plan& plan, const Manifest& manifest) {
+  std::set<std::string> of_late_records;
+  for (const Node& node : plan.nodes) {
+    if (node.saves_late) of_late_records.insert(node.state_owner);
+  }
+  const auto is_missing = [&](const PreparedPart& part) {
+    return !storage.stat(part.folder + "/" + part.hidden_name) &&
+           !storage.stat(part.folder + "/" + part.committed_name);
+  };
+  std::vector<PreparedPart> missing;
+  for (const TaskSnapshot& task : manifest.tasks) {
+    for (const ListInfo& list : task.lists) {
+      const StateDescription& state = task.states.at(list.state);
+      if (state.scope != Scope::commits || of_late_records.contains(state.owner)) continue;
+      for (const std::string& item : list.items) {
+        std::optional<PreparedPart> part = described_part(from_bytes<std::string>(item));
+        if (part && is_missing(*part)) missing.push_back(std::move(*part));
+      }
+    }
+  }
+  return missing;
+}
+
 Writers writers_of(const Plan& plan, const std::string& run) {
   Writers writers;
   for (const Node& node : plan.nodes) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weir/connectors/files/part_files.hpp"
 #include "weir/operators/plan.hpp"
 #include "weir/state/manifest.hpp"
 
@@ -40,6 +41,10 @@ std::vector<PartFile> list_part_files(Storage& storage, const Plan& plan);
 std::vector<std::string> committed_by(std::span<const PartFile> files, const Writers& writers);
 /// Removes files, durably, and the partition folders that this empties.
 void remove_part_files(Storage& storage, std::span<const PartFile> files);
+
+/// The files that a checkpoint has pending for the job's own sinks, and that are under neither their hidden nor their
+/// final name.
+std::vector<PreparedPart> missing_parts(Storage& storage, const Plan& plan, const Manifest& manifest);
 
 /// The writer ids of the plan's sinks in a run.
 Writers writers_of(const Plan& plan, const std::string& run);

@@ -30,7 +30,10 @@ Rerun decide_rerun(const RerunFlags& flags, const RerunFacts& facts) {
   const bool would_repeat = !can_redo && (facts.has_output_files || facts.writes_outside);
   if (flags.fresh && !(facts.begun_by_fresh && would_repeat && !facts.has_obstacle)) return begin;
 
-  if (facts.earlier == EarlierRun::finished) return facts.has_obstacle || can_redo ? begin : Rerun::nothing_to_do;
+  if (facts.earlier == EarlierRun::finished) {
+    const bool is_consumed = flags.resume && facts.only_lacks_output;
+    return (facts.has_obstacle && !is_consumed) || can_redo ? begin : Rerun::nothing_to_do;
+  }
   if (!facts.has_obstacle || flags.resume) return Rerun::resume;
   return !facts.has_progress || rewinds ? begin : Rerun::refuse_obstacle;
 }

@@ -32,6 +32,7 @@ struct RerunFacts {
   bool has_progress = false;  // beyond where a new run would begin
   bool has_output_files = false;
   bool has_obstacle = false;  // the job or its input has changed, its input cannot be read again, or output is gone
+  bool only_lacks_output = false;  // there is no other obstacle
 };
 
 enum class Rerun : std::uint8_t { begin, resume, nothing_to_do, refuse_damage, refuse_obstacle, refuse_to_add };

@@ -13,6 +13,7 @@
 #include "weir/node/loaded_job.hpp"
 #include "weir/node/output_record.hpp"
 #include "weir/node/run_start.hpp"
+#include "weir/node/savepoint_target.hpp"
 
 namespace weir {
 namespace {
@@ -83,6 +84,7 @@ class Run {
 
   int execute() {
     folder_.lock();
+    folder_.lock_sinks(sink_folders(*plan_));
     const Instant began = environment_->steady_now();
     RunStart start = look();
     check(start);
@@ -114,9 +116,9 @@ class Run {
     if (start.decision() == Rerun::nothing_to_do) return;
     const std::string& chosen = options_.savepoint.empty() ? plan_->settings.savepoint_folder : options_.savepoint;
     if (!chosen.empty()) check_can_hold_savepoints(chosen);
-    if (!options_.savepoint.empty() && !environment_->storage().list(chosen).empty()) {
-      throw_usage("--savepoint needs a new or empty folder, and " + chosen + " is not empty");
-    }
+    if (options_.savepoint.empty()) return;
+    const std::string run = start.decision() == Rerun::resume ? start.manifest().run.id : "";
+    SavepointTarget(environment_->storage(), chosen, run).check();
   }
 
   static void announce(const RunStart& start) {
@@ -131,11 +133,13 @@ class Run {
     spec.run.id = run_id;
     spec.make_spill_store = [folder = plan_->settings.spill_folder] { return make_lmdb_store(folder); };
     spec.list_outputs = [&outputs](const std::string& /*run*/) { return outputs.list(); };
-    AttendedRun run(std::move(spec), *environment_, monitor, [this] { return new_savepoint_folder(); });
+    SavepointTarget target(environment_->storage(), options_.savepoint, run_id);
+    AttendedRun run(std::move(spec), *environment_, monitor, [&] { return new_savepoint_folder(target, monitor); });
     const JobEnded outcome = run.wait([&] { attempt(monitor, [&] { outputs.update_if_cheap(); }); });
 
     int status = tell(outcome, monitor);
     if (!attempt(monitor, [&] { write_report(monitor.report()); })) status = exit_failed;
+    attempt(monitor, [&] { target.release(!outcome.savepoint.empty()); });
     attempt(monitor, [&] { tidy_up(outcome, outputs); });
     run.leave(status);
     return status;
@@ -152,8 +156,9 @@ class Run {
     }
   }
 
-  std::string new_savepoint_folder() const {
-    if (!options_.savepoint.empty()) return options_.savepoint;
+  std::string new_savepoint_folder(SavepointTarget& target, RunMonitor& monitor) const {
+    // If something else has come to be in the chosen folder, the savepoint goes to the usual place.
+    if (!options_.savepoint.empty() && attempt(monitor, [&] { target.claim(); })) return options_.savepoint;
     const std::string& configured = plan_->settings.savepoint_folder;
     return fs::path(configured.empty() ? folder_.savepoints() : configured) /
            savepoint_name(environment_->now(), environment_->random());

@@ -37,6 +37,24 @@ bool is_unlinked(const Descriptor& file) {
   return ::fstat(file.get(), &status) == 0 && status.st_nlink == 0;
 }
 
+/// Locks a file and writes the process id into it. Throws the `refusal` if another process has it.
+Descriptor hold(Storage& storage, const std::string& path, const std::string& refusal) {
+  Descriptor file;
+  // The last holder may remove the file between its opening and its locking.
+  while (file.get() < 0 || is_unlinked(file)) {
+    storage.create_folders(fs::path(path).parent_path());
+    file = Descriptor::open(path, O_RDWR | O_CREAT);
+    if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) continue;
+    if (errno != EWOULDBLOCK) throw_system("lock " + path, errno);
+    const std::string holder = storage.read_all(path);
+    throw_permanent(fmt::format("{}, in {}; wait for it or stop it", refusal,
+                                holder.empty() ? "another process" : "process " + holder));
+  }
+  if (::ftruncate(file.get(), 0) != 0) throw_system("write " + path, errno);
+  write_all(file.get(), std::to_string(::getpid()), path);
+  return file;
+}
+
 }  // namespace
 
 RunFolder::RunFolder(Environment& environment, const std::string& parent, RunIdentity identity)
@@ -47,7 +65,8 @@ RunFolder::RunFolder(Environment& environment, const std::string& parent, RunIde
 
 RunFolder::~RunFolder() {
   if (lock_.get() < 0) return;
-  std::error_code error;  // An empty folder that stays does no harm.
+  std::error_code error;  // A lock file or an empty folder that stays does no harm.
+  for (const auto& [path, lock] : sink_locks_) fs::remove(path, error);
   for (fs::directory_iterator next(path_, error); !error && next != fs::directory_iterator(); next.increment(error)) {
     if (next->path().filename() != lock_name && next->path().filename() != command_name) return;
   }
@@ -56,24 +75,23 @@ RunFolder::~RunFolder() {
 }
 
 void RunFolder::lock() {
-  const std::string path = path_ + "/" + lock_name;
-  // The last holder may remove the file between its opening and its locking.
-  while (lock_.get() < 0 || is_unlinked(lock_)) {
-    storage_.create_folders(path_);
-    Descriptor file = Descriptor::open(path, O_RDWR | O_CREAT);
-    if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) throw_system("lock " + path, errno);
-      const std::string holder = storage_.read_all(path);
-      throw_permanent("this job is already running with the same arguments, in " +
-                      (holder.empty() ? "another process" : "process " + holder) + "; wait for it or stop it");
-    }
-    lock_ = std::move(file);
-  }
-  if (::ftruncate(lock_.get(), 0) != 0) throw_system("write " + path, errno);
-  write_all(lock_.get(), std::to_string(::getpid()), path);
+  lock_ = hold(storage_, path_ + "/" + lock_name, "this job is already running with the same arguments");
   // Arguments may be secrets.
   const Descriptor command = Descriptor::open(path_ + "/" + command_name, O_WRONLY | O_CREAT | O_TRUNC);
   if (::fchmod(command.get(), S_IRUSR | S_IWUSR) == 0) write_all(command.get(), describe(identity_), command_name);
+}
+
+void RunFolder::lock_sinks(const std::set<std::string>& folders) {
+  for (const std::string& folder : folders) {
+    std::error_code error;
+    // A folder that does not exist yet keeps a trailing slash, so each gets one.
+    const fs::path canonical = fs::weakly_canonical(fs::absolute(folder), error) / "";
+    if (error) throw_system("look up " + folder, error.value());
+    const std::string path =
+        fs::path(path_).replace_filename(fmt::format("sink-{}.lock", format_id(checksum(canonical.native()))));
+    if (sink_locks_.contains(path)) continue;
+    sink_locks_.emplace(path, hold(storage_, path, "another job is writing to " + folder));
+  }
 }
 
 std::optional<RunNote> RunFolder::read_note() const {

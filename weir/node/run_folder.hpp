@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,6 +51,8 @@ class RunFolder {
 
   /// Creates the folder and holds it. Throws if another process does.
   void lock();
+  /// Holds these folders too, against the jobs that keep their runs beside this one. It does not touch them.
+  void lock_sinks(const std::set<std::string>& folders);
 
   /// Throws if it is damaged.
   std::optional<RunNote> read_note() const;
@@ -63,6 +67,7 @@ class RunFolder {
   RunIdentity identity_;
   std::string path_;
   Descriptor lock_;
+  std::map<std::string, Descriptor> sink_locks_;  // by the path of the lock file
 };
 
 /// The name of a new savepoint. Names sort by time.

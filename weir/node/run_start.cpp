@@ -40,7 +40,7 @@ RunStart::RunStart(Environment& environment, const RunFolder& folder, Subject su
     if (error.kind() != ErrorKind::permanent) throw;
     damage_ = error;
   }
-  if (earlier_ && !damage_) obstacle_ = find_obstacle();
+  if (earlier_ && !damage_) find_obstacles();
   decision_ = decide_rerun(subject_.flags, facts());
   choose_start();
 }
@@ -63,10 +63,17 @@ void RunStart::find_earlier_run() {
   if (earlier_) verify_segments(storage_, *earlier_);
 }
 
-std::string RunStart::find_obstacle() const {
+void RunStart::find_obstacles() {
+  obstacle_ = find_change();
+  const std::string missing = find_missing_output();
+  if (missing.empty()) return;
+  only_lacks_output_ = obstacle_.empty();
+  obstacle_ += (only_lacks_output_ ? "its output in " : ", and its output in ") + missing + " is gone";
+}
+
+std::string RunStart::find_change() const {
   const Manifest& earlier = earlier_->manifest;
   if (earlier.run.job_checksum != subject_.run.job_checksum) return "the job's code has changed";
-  if (std::string missing = find_missing_output(); !missing.empty()) return "its output in " + missing + " is gone";
   if (!earlier.run.finished) return find_changed_input(earlier);
   // The last checkpoint has no splits.
   for (const Node& node : subject_.plan.nodes) {
@@ -82,8 +89,9 @@ std::string RunStart::find_missing_output() const {
   for (const std::string& path : recorded) {
     if (!storage_.stat(path)) return path;
   }
-  // A crash may have come before any file was recorded.
   const Plan& plan = subject_.plan;
+  if (const auto missing = missing_parts(storage_, plan, earlier); !missing.empty()) return missing.front().folder;
+  // A crash may have come before any file was recorded.
   if (!files_.empty() || has_sink(plan, SinkTraits::Effect::outside)) return "";
   const bool must_have_files = earlier.counters.records_out > 0 && !has_sink(plan, SinkTraits::Effect::none);
   for (const std::string& folder : sink_folders(plan)) {
@@ -112,7 +120,8 @@ RerunFacts RunStart::facts() const {
       .earlier = damage_ ? EarlierRun::damaged : EarlierRun::none,
       .begun_by_fresh = note.begun_by_fresh,
       .begun_from_this_savepoint = !from.empty() && note.savepoint == absolute_or_empty(from),
-      .has_obstacle = !obstacle_.empty()};
+      .has_obstacle = !obstacle_.empty(),
+      .only_lacks_output = only_lacks_output_};
   if (!earlier_) return facts;
   const Manifest& earlier = earlier_->manifest;
   if (!damage_) facts.earlier = is_done(earlier) ? EarlierRun::finished : EarlierRun::unfinished;
@@ -152,8 +161,9 @@ std::vector<PartFile> RunStart::files_in_the_way() const {
 std::string RunStart::announcement() const {
   const RerunFlags& flags = subject_.flags;
   if (decision_ == Rerun::nothing_to_do) {
-    return "nothing to do: this job has finished on the same input, and its output is still there. To run it again, "
-           "add --fresh --overwrite";
+    return std::string("nothing to do: this job has finished on the same input") +
+           (only_lacks_output_ ? ". To run it again, use --fresh --overwrite in place of --resume"
+                               : ", and its output is still there. To run it again, add --fresh --overwrite");
   }
   if (decision_ == Rerun::resume) {
     return "resuming the unfinished run " +
@@ -187,12 +197,32 @@ void RunStart::check() const {
   }
   const std::string unfit = find_state_obstacle(outcomes_, subject_.plan.settings.allow_dropped_state);
   if (!unfit.empty()) throw_usage(unfit);
-  if (decision_ == Rerun::begin && subject_.flags.overwrite) check_input_survives();
+  if (decision_ != Rerun::begin || !subject_.flags.overwrite) return;
+  check_input_survives();
+  check_earlier_rows_survive();
+}
+
+Writers RunStart::doomed_writers() const {
+  Writers doomed;
+  for (const PartFile& file : files_in_the_way()) doomed.insert(file.name.writer);
+  return doomed;
+}
+
+// A file that was open at a checkpoint gets the number of a later one, and nothing records which file it became.
+void RunStart::check_earlier_rows_survive() const {
+  if (!savepoint_) return;
+  const Writers doomed = doomed_writers();
+  for (const PreparedPart& part : missing_parts(storage_, subject_.plan, savepoint_->manifest)) {
+    const std::optional<PartName> name = parse_part_name(part.hidden_name);
+    if (!part.may_grow || !name || !doomed.contains(name->writer)) continue;
+    throw_usage("--overwrite cannot rewind " + part.folder + " to " + subject_.flags.from +
+                ": a file that was open then has been committed since, and holds earlier rows too. Choose a savepoint, "
+                "use --append and accept repeated rows, or start over with --fresh --overwrite");
+  }
 }
 
 void RunStart::check_input_survives() const {
-  Writers doomed;
-  for (const PartFile& file : files_in_the_way()) doomed.insert(file.name.writer);
+  const Writers doomed = doomed_writers();
   for (const Node& node : subject_.plan.nodes) {
     for (const Split& split : node.splits) {
       const std::optional<PartName> name = parse_part_name(fs::path(split.whole()).filename().native());

@@ -40,13 +40,16 @@ class RunStart {
  private:
   void find_savepoint();
   void find_earlier_run();
-  std::string find_obstacle() const;
+  void find_obstacles();
+  std::string find_change() const;
   std::string find_missing_output() const;
   std::string find_changed_input(const Manifest& manifest) const;
   RerunFacts facts() const;
   void choose_start();
   std::vector<PartFile> files_in_the_way() const;
+  Writers doomed_writers() const;
   void check_input_survives() const;
+  void check_earlier_rows_survive() const;
 
   Environment& environment_;
   Storage& storage_;
@@ -60,6 +63,7 @@ class RunStart {
   std::optional<Checkpoint> earlier_;
   std::optional<Error> damage_;
   std::string obstacle_;
+  bool only_lacks_output_ = false;
 
   Rerun decision_ = Rerun::begin;
   Manifest start_;

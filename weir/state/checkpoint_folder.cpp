@@ -30,13 +30,13 @@ std::optional<Manifest> read_if_whole(Storage& storage, const std::string& path)
   }
 }
 
+}  // namespace
+
 void add_segments(const Manifest& manifest, std::set<std::string>& files) {
   for (const TaskSnapshot& task : manifest.tasks) {
     for (const SegmentInfo& segment : task.segments) files.insert(segment.file);
   }
 }
-
-}  // namespace
 
 CheckpointFolder::CheckpointFolder(Environment& environment, std::string path, std::uint32_t retained)
     : environment_(environment), path_(std::move(path)), retained_(retained) {}

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "weir/core/environment.hpp"
@@ -38,6 +39,9 @@ class CheckpointFolder {
 
 /// Opens a savepoint or checkpoint, given its folder or its manifest file.
 Checkpoint open_checkpoint(Storage& storage, const std::string& path);
+
+/// Adds the names of the segment files that `manifest` needs.
+void add_segments(const Manifest& manifest, std::set<std::string>& files);
 
 /// Reads every segment, and throws if one is damaged or missing.
 void verify_segments(Storage& storage, const Checkpoint& checkpoint);

@@ -38,6 +38,7 @@ void copy_lines(weir::Job& job) {
   const auto lines = job.read(files).name("lines").map(obey).name("obey").blocking();
   const auto output = job.optional_arg("output");
   output ? lines.write(weir::text_files(*output)) : lines.write(weir::print());
+  if (const auto held = job.optional_arg("held")) lines.write(weir::text_files(*held).roll_after(10min));
   if (job.optional_arg("also-print")) lines.write(weir::print());
 }
 

@@ -13,10 +13,11 @@ namespace {
 constexpr std::string_view format_version = "part1:";
 
 PreparedPart parse_part(std::string_view description) {
-  if (!description.starts_with(format_version)) {
+  std::optional<PreparedPart> part = described_part(description);
+  if (!part) {
     throw_permanent("the checkpoint describes an output file in an unknown format; use the version that wrote it");
   }
-  return from_bytes<PreparedPart>(description.substr(format_version.size()));
+  return std::move(*part);
 }
 
 std::string escaped(std::string_view text) {
@@ -57,6 +58,11 @@ void reveal(Environment& environment, const PreparedPart& part) {
 }  // namespace
 
 std::string describe_part(const PreparedPart& part) { return std::string(format_version) + to_bytes(part); }
+
+std::optional<PreparedPart> described_part(std::string_view description) {
+  if (!description.starts_with(format_version)) return std::nullopt;
+  return from_bytes<PreparedPart>(description.substr(format_version.size()));
+}
 
 std::string hidden_part_name(const SinkContext& context, std::uint64_t number) {
   return fmt::format("{}{}-{}", hidden_prefix(context.writer, context.attempt), context.subtask, number);

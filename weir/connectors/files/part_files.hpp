@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,8 @@ WEIR_RECORD(PreparedPart, folder, hidden_name, committed_name, size, may_grow)
 
 /// The string that stands for `part` in Prepared.
 std::string describe_part(const PreparedPart& part);
+/// The reverse; nothing for a description in any other format.
+std::optional<PreparedPart> described_part(std::string_view description);
 
 /// `number` counts the files of the subtask's attempt.
 std::string hidden_part_name(const SinkContext& context, std::uint64_t number);
