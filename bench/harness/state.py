@@ -97,8 +97,8 @@ GROUP = Group(
     "state",
     "In bigstate, Flink has RocksDB with the same budget, and both engines checkpoint incrementally every second.",
     {
-        "overhead-tumbling": partial(overhead, name="tumbling", events=400_000_000),
-        "overhead-rolling": partial(overhead, name="rolling", events=300_000_000),
+        "overhead-tumbling": partial(overhead, name="tumbling", events=200_000_000),
+        "overhead-rolling": partial(overhead, name="rolling", events=150_000_000),
         "trickle": trickle,
         "slowsink": slow_sink,
         "bigstate": big_state,

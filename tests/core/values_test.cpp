@@ -16,8 +16,10 @@ using Indexes = std::vector<std::uint32_t>;
 /// Rows and marks in the order of the stream.
 Strings events(const Batch& batch) {
   Strings all = rows_of<std::string>(batch.rows);
-  for (auto mark = batch.marks.rbegin(); mark != batch.marks.rend(); ++mark) {
-    all.insert(all.begin() + static_cast<std::ptrdiff_t>(mark->row), "mark " + std::to_string(to_millis(mark->time)));
+  std::ptrdiff_t inserted = 0;
+  for (const Mark& mark : batch.marks) {
+    all.insert(all.begin() + static_cast<std::ptrdiff_t>(mark.row) + inserted++,
+               "mark " + std::to_string(to_millis(mark.time)));
   }
   return all;
 }

@@ -133,6 +133,50 @@ TEST_CASE("a join keeps the settings that come before its window") {
   CHECK_THAT(pipeline.plan(), Contains("tumbling 10ms; lateness 5ms"));
 }
 
+struct Tagged {
+  std::string tag = "old";
+  std::string key;
+  Number at = 0;
+  Number value = 0;
+};
+WEIR_RECORD(Tagged, tag, key, at, value)
+
+TEST_CASE("records that wait for their sort survive an added field, and a changed one stops the restore") {
+  Pipeline pipeline(2, {.bounded = true});
+  pipeline.open([](auto& in) { return in.event_time(time_of).key_by(&Event::key).first(2).name("first"); });
+  pipeline.push({{"a", 3, 30}, {"a", 1, 10}});
+  const Harness::Snapshot snapshot = pipeline.snapshot();
+  CHECK_THROWS_WITH(pipeline.restore(snapshot,
+                                     [&](Job& job) {
+                                       job.read(pipeline.in)
+                                           .event_time(time_of)
+                                           .map([](const Event& event) {
+                                             return Windowed<std::string, bool>{event.key, {}, {}, true};
+                                           })
+                                           .key_by(&Windowed<std::string, bool>::key)
+                                           .first(2)
+                                           .name("first")
+                                           .write(discard());
+                                     }),
+                    Contains("held records of input 1") && Contains("cannot be read"));
+  pipeline.restore(snapshot, [&](Job& job) {
+    job.read(pipeline.in)
+        .event_time(time_of)
+        .map([](const Event& event) {
+          return Tagged{"new", event.key, event.at, event.value};
+        })
+        .key_by(&Tagged::key)
+        .first(2)
+        .name("first")
+        .map([](const Tagged& tagged) {
+          return Event{tagged.tag, tagged.at, tagged.value};
+        })
+        .write(pipeline.out);
+  });
+  pipeline.push({{"a", 2, 20}});
+  CHECK(pipeline.end() == Events{{"old", 1, 10}, {"new", 2, 20}});
+}
+
 TEST_CASE("a group over a source that never ends is refused") {
   const TemporaryFolder folder;
   CHECK_THROWS_WITH(Harness().start([&](Job& job) {

@@ -81,6 +81,17 @@ TEST_CASE("a blocking function is called in the background") {
   CHECK(run<Number>({{"", 7, -1}}, [&](auto& in) { return in.map_async(lookup).stand_in(&Event::at); }) == Numbers{7});
 }
 
+TEST_CASE("blocking calls that hang take no more than twice the capacity in threads") {
+  ManualEnvironment environment;
+  BlockingCalls calls({.capacity = 3});
+  int started = 0;
+  for (int round = 1; round <= 2; ++round) {
+    for (int i = 0; i < 100; ++i) calls.start(environment, nullptr, [&] { ++started; });
+    environment.run_works();
+    CHECK(started == 6 * round);
+  }
+}
+
 /// Counts down from 3, one number a second.
 struct Countdown final : Source {
   struct Reader final : SplitReader {

@@ -215,5 +215,16 @@ TEST_CASE("a union needs timestamps on both sides or on neither") {
                     Contains("only one side"));
 }
 
+TEST_CASE("behind an exchange, an event_time subtask that gets no records stops holding the watermark back") {
+  Pipeline pipeline(2);
+  pipeline.open(
+      [](auto& in) { return window_sums(in.key_by(&Event::key).partitioned().event_time(time_of), tumbling(10ms)); });
+  CHECK(pipeline.push({{"a", 1, 1}, {"a", 15, 2}}).empty());
+  pipeline.advance(40s);
+  CHECK(pipeline.push({{"a", 16, 4}}).empty());
+  pipeline.advance(40s);
+  CHECK(pipeline.push({{"a", 25, 8}}) == Events{{"a", 0, 1}, {"a", 10, 6}});
+}
+
 }  // namespace
 }  // namespace weir::test

@@ -34,7 +34,7 @@ struct Reading {
       std::string position;
       do {
         const auto reader = open(split, position);
-        for (const Row& row : read(*reader, 2)) rows[split].push_back(row);
+        std::ranges::copy(read(*reader, 2), std::back_inserter(rows[split]));
         position = reader->position();
       } while (status.kind == ReadStatus::Kind::more);
       CHECK(read(*open(split, position), 2).empty());

@@ -153,8 +153,8 @@ TEST_CASE("counting in a plain member is a data fault, also where the count depe
   require_verdict(Verdict::data_fault,
                   [](Job& job) { read_counting(job, 0).process(CountsInMember{}).write(print()); });
   const auto keyed = [](Job& job) { timed_events(job).key_by(&Event::key).process(CountsInMember{}).write(print()); };
-  CHECK(simulate(keyed, {.seeds = 20, .options = {{"execution.runtime-mode", "streaming"}}}).verdict() ==
-        Verdict::data_fault);
+  const char* const mode = GENERATE("streaming", "batch");
+  CHECK(simulate(keyed, {.seeds = 20, .options = {{"execution.runtime-mode", mode}}}).verdict() == Verdict::data_fault);
 }
 
 TEST_CASE("a wrong position is a data fault, also in a job that depends on order") {

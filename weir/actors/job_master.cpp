@@ -90,7 +90,8 @@ void JobMaster::on_report(TaskReport report) {
     if (++snapshots_ == tasks) publish();
     return;
   }
-  if (std::exchange(progress_[report.task], report.counters) != report.counters) observer_(JobProgress{total(progress_)});
+  if (std::exchange(progress_[report.task], report.counters) != report.counters)
+    observer_(JobProgress{total(progress_)});
   if (std::holds_alternative<TaskRunning>(report.news) && ++running_ == tasks) on_running();
   if (std::holds_alternative<CommitsDone>(report.news) && ++committed_ == tasks) on_committed();
   if (std::holds_alternative<TaskFinished>(report.news) && ++finished_ == tasks) on_request(RequestCheckpoint{});
@@ -147,7 +148,8 @@ void JobMaster::publish() {
   enter(Phase::publishing);
   pending_.counters = total(counters_at_barrier_);
   const auto manifest = std::make_shared<Manifest>(std::move(pending_));
-  const bool has_changed = manifest->counters != latest_->counters || to_bytes(manifest->tasks) != to_bytes(latest_->tasks);
+  const bool has_changed =
+      manifest->counters != latest_->counters || to_bytes(manifest->tasks) != to_bytes(latest_->tasks);
   // An idle job leaves the disk alone, and so does the end of one that would start over anyway.
   const bool is_needed = barrier_.ends_run ? spec_.plan->has_lasting_output() : has_changed || barrier_.last;
   done_ = {barrier_.checkpoint, {}, new_segment_bytes(*manifest, *latest_)};
@@ -177,7 +179,8 @@ void JobMaster::conclude() {
   const std::string savepoint = stop_ && !barrier_.ends_run ? stop_->savepoint : "";
   run_blocking(
       [checkpoint = Checkpoint{spec_.checkpoint_folder, *latest_}, savepoint, folder = folder_,
-       list_outputs = spec_.list_outputs, is_lasting = spec_.plan->has_lasting_output(), &environment = environment_]() mutable {
+       list_outputs = spec_.list_outputs, is_lasting = spec_.plan->has_lasting_output(),
+       &environment = environment_]() mutable {
         Manifest& manifest = checkpoint.manifest;
         const bool had_commits = manifest.has_commits();
         manifest.forget_commits();
@@ -188,7 +191,8 @@ void JobMaster::conclude() {
         CheckpointFolder(environment, savepoint).publish(manifest);
       },
       [this, savepoint] {
-        ending_ = {barrier_.ends_run ? JobEnded::How::finished : JobEnded::How::stopped, latest_->counters, {}, savepoint};
+        ending_ = {
+            barrier_.ends_run ? JobEnded::How::finished : JobEnded::How::stopped, latest_->counters, {}, savepoint};
         stop_tasks();
       });
 }
@@ -259,7 +263,7 @@ std::string JobMaster::status() const {
     }
     return names.empty() ? "" : "It waits for " + join(names) + " to " + what + ".";
   };
-  const std::string unfinished = awaited("finish", TaskFinished{});
+  std::string unfinished = awaited("finish", TaskFinished{});
   switch (phase_) {
     case Phase::deploying: return awaited("start", TaskRunning{});
     case Phase::running: return unfinished;

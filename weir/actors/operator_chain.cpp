@@ -68,13 +68,23 @@ class OperatorChain::Stage final : public OperatorContext {
     return on_behalf_of(node(), [&] { return take_turn(now); });
   }
 
+  bool drain() {
+    if (!operator_->is_draining()) return false;
+    call([&](Operator& op) {
+      op.drain();
+      chain_.surroundings_.store.make_room();
+    });
+    if (!operator_->is_draining()) passing_ = EndOfInput{};
+    return true;
+  }
+
  private:
   Status take_turn(Instant now) {
     // A source always has work, and is at a clean point between any two steps.
     const bool is_interrupted = node().source && (is_past_barrier_ || passing_ || !queue_.empty());
     if (!is_interrupted && operator_->has_work() && !(node().source && is_due(now))) {
       operator_->work();
-    } else if (output_is_idle_ != (input_is_idle_ && operator_->may_go_idle())) {
+    } else if (output_is_idle_ != ((input_is_idle_ && operator_->may_go_idle()) || operator_->is_starved())) {
       send_control(Idleness{output_is_idle_ = !output_is_idle_});
     } else if (passing_ && operator_->is_settled()) {
       pass_on(*std::exchange(passing_, std::nullopt));
@@ -103,7 +113,10 @@ class OperatorChain::Stage final : public OperatorContext {
     if (const auto* quiet = std::get_if<InputQuiet>(&element)) return operator_->on_input_quiet(quiet->input);
     if (const auto* barrier = std::get_if<Barrier>(&element)) operator_->on_barrier(*barrier);
     if (const auto* idleness = std::get_if<Idleness>(&element)) operator_->on_idle(idleness->idle);
-    if (std::holds_alternative<EndOfInput>(element)) operator_->on_end();
+    if (std::holds_alternative<EndOfInput>(element)) {
+      operator_->on_end();
+      if (operator_->is_draining()) return;
+    }
     passing_ = std::move(element);
   }
 
@@ -214,6 +227,10 @@ OperatorChain::Status OperatorChain::step(Instant now) {
     if (status != Status::drained) return status;
   }
   return Status::drained;
+}
+
+bool OperatorChain::drain() {
+  return std::ranges::any_of(stages_, [](const auto& stage) { return stage->drain(); });
 }
 
 std::optional<Barrier> OperatorChain::take_passed_barrier() {

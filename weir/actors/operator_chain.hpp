@@ -42,6 +42,8 @@ class OperatorChain {
   void push(Element element);
   /// One bounded step of one operator.
   Status step(Instant now);
+  /// When it is drained and no element is waiting: one step of an operator that still emits after its input has ended.
+  bool drain();
   /// After a step that did no work: when there may be some.
   Instant next_wake() const { return next_wake_; }
 

@@ -143,9 +143,11 @@ bool Task::take_step(Instant now) {
     return true;
   }
   next_wake_ = operators_->next_wake();
-  std::optional<Element> element = status == OperatorChain::Status::drained ? gate_.next(now) : std::nullopt;
-  if (element) operators_->push(std::move(*element));
-  return element.has_value();
+  if (status == OperatorChain::Status::waiting) return false;
+  std::optional<Element> element = gate_.next(now);
+  if (!element) return operators_->drain();
+  operators_->push(std::move(*element));
+  return true;
 }
 
 void Task::take_snapshot(const Barrier& barrier) {

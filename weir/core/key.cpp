@@ -17,7 +17,7 @@ Key KeyArena::store(std::string_view bytes, std::uint64_t hash) {
   const std::size_t needed = sizeof hash + bytes.size();
   if (used_ + needed > chunk_size_) {
     chunk_size_ = std::max(needed, std::clamp(allocated_, smallest_chunk, largest_chunk));
-    chunks_.push_back(std::make_unique_for_overwrite<char[]>(chunk_size_));  // NOLINT(*-avoid-c-arrays)
+    chunks_.push_back(std::make_unique_for_overwrite<char[]>(chunk_size_));
     allocated_ += chunk_size_;
     used_ = 0;
   }

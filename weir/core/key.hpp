@@ -106,8 +106,8 @@ class KeyArena {
  private:
   Key store(std::string_view bytes, std::uint64_t hash);
 
-  std::vector<std::unique_ptr<char[]>> chunks_;  // NOLINT(*-avoid-c-arrays): left uninitialised
-  std::size_t used_ = 0;                         // of the last chunk
+  std::vector<std::unique_ptr<char[]>> chunks_;
+  std::size_t used_ = 0;  // of the last chunk
   std::size_t chunk_size_ = 0;
   std::size_t allocated_ = 0;
 };
@@ -129,7 +129,7 @@ class ShortKey {
     } else if constexpr (Optional<T>) {
       return append(value ? 1 : 0, 1) && (!value || add(*value));
     } else if constexpr (TupleLike<T>) {
-      return std::apply([this](const auto&... parts) { return (add(parts) && ...); }, value);
+      return std::apply([&](const auto&... parts) { return (add(parts) && ...); }, value);
     } else {
       return false;
     }

@@ -6,8 +6,10 @@ namespace {
 template <class Consume>
 void read_in_blocks(ReadableFile& file, const Consume& consume) {
   std::string block(std::size_t{64} << 10U, '\0');
-  for (std::uint64_t offset = 0; const std::size_t count = file.read_at(offset, block); offset += count) {
-    consume(std::string_view(block.data(), count));
+  for (std::uint64_t offset = 0;; offset += block.size()) {
+    const std::size_t count = file.read_at(offset, block);
+    if (count > 0) consume(std::string_view(block.data(), count));
+    if (count < block.size()) return;
   }
 }
 

@@ -41,7 +41,7 @@ class Call final : public AsyncCall {
   std::optional<std::variant<Column, Error>> outcome_;
 };
 
-// Calls under way are not state: a barrier waits for them, which the timeout bounds.
+// Calls under way are not state: a barrier waits until the batch before it is answered.
 class AsyncOperator final : public Operator {
  public:
   AsyncOperator(OperatorContext& context, AsyncFunction start, AsyncFunction on_timeout, AsyncOptions options)
@@ -140,6 +140,18 @@ class AsyncOperator final : public Operator {
 };
 
 }  // namespace
+
+void BlockingCalls::start(Environment& environment, std::shared_ptr<AsyncCall> call, std::function<void()> work) {
+  if (!running_) running_ = std::make_shared<const bool>();
+  if (static_cast<std::size_t>(running_.use_count() - 1) / 2 >= capacity_) return;
+  environment.run_blocking([running = running_, call = std::move(call), work = std::move(work)] {
+    try {
+      work();
+    } catch (...) {
+      call->fail(current_error());
+    }
+  });
+}
 
 OperatorFactory async_operator(AsyncFunction start, AsyncFunction on_timeout, AsyncOptions options) {
   if (options.capacity == 0 || options.timeout <= Duration::zero()) {

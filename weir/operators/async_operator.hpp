@@ -48,6 +48,19 @@ class AsyncResult {
   std::shared_ptr<AsyncCall> call_;
 };
 
+/// Runs one subtask's blocking calls, each on a thread. A call that has timed out keeps its thread until it returns, so
+/// beyond twice the capacity no more are started: they time out too.
+class BlockingCalls {
+ public:
+  explicit BlockingCalls(const AsyncOptions& options) : capacity_(options.capacity) {}
+
+  void start(Environment& environment, std::shared_ptr<AsyncCall> call, std::function<void()> work);
+
+ private:
+  std::size_t capacity_;
+  std::shared_ptr<const bool> running_;  // each running call holds a reference
+};
+
 using AsyncFunction = std::function<void(const void* record, const std::shared_ptr<AsyncCall>&, Environment&)>;
 
 /// Without `on_timeout`, a call that takes too long fails the job.

@@ -82,6 +82,9 @@ class Operator {
   /// False keeps the output from going idle with the input, while the operator holds records that would be late.
   virtual bool may_go_idle() const { return true; }
 
+  /// True lets the watermark go on without this subtask, although its input is not idle.
+  virtual bool is_starved() const { return false; }
+
   virtual void on_wake() {}
   /// The subtask has nothing else to do for now.
   virtual void on_pause() {}
@@ -90,6 +93,9 @@ class Operator {
   virtual void on_input_quiet(std::size_t /*input*/) {}
   /// All inputs have ended. It comes again after a restore, so what it emits must leave the state.
   virtual void on_end() {}
+  /// While this is true after on_end(), drain() is called, and barriers may come between two calls.
+  virtual bool is_draining() const { return false; }
+  virtual void drain() {}
 
   /// The last chance to emit and to update state before the snapshot.
   virtual void on_barrier(const Barrier& /*barrier*/) {}

@@ -1,18 +1,20 @@
 #include "weir/operators/ordering.hpp"
 
 #include <algorithm>
+#include <map>
 
-#include "weir/core/text.hpp"
+#include "weir/core/pace.hpp"
 #include "weir/state/sorter.hpp"
 
 namespace weir {
 namespace {
 
-std::string describe_inputs(const Node& node) {
-  std::vector<std::string> inputs;
-  inputs.reserve(node.input_types.size());
-  for (const Type* type : node.input_types) inputs.push_back(describe(schema_of(*type)));
-  return "holds " + join(inputs);
+using Schemas = std::vector<Schema>;
+
+Schemas input_schemas(const Node& node) {
+  Schemas schemas(node.input_types.size());
+  std::ranges::transform(node.input_types, schemas.begin(), [](const Type* type) { return schema_of(*type); });
+  return schemas;
 }
 
 void write_big_endian(std::uint64_t value, ByteWriter& out) { out.write_fixed(__builtin_bswap64(value)); }
@@ -21,23 +23,38 @@ void write_big_endian(std::uint64_t value, ByteWriter& out) { out.write_fixed(__
 class Holder : public Operator {
  public:
   explicit Holder(OperatorContext& context)
-      : Operator(context), sorter_(context.state(), "held records", describe_inputs(context.node())) {
+      : Operator(context), sorter_(context.state(), "held records", to_bytes(input_schemas(context.node()))) {
+    for (const Type* type : context.node().input_types) {
+      samples_.push_back(
+          &context.state().list("held records of input " + std::to_string(samples_.size() + 1), *type, Scope::all));
+    }
     for (const Edge& edge : context.node().inputs) {
       if (edge.partitioning == Partitioning::broadcast) broadcast_input_ = edge.input;
     }
   }
 
   void open() override { sorter_.open(); }
-  void on_barrier(const Barrier& /*barrier*/) override { sorter_.seal(); }
-  void on_end() override { releasing_ = true; }
-  bool has_work() const override { return releasing_; }
+  void on_barrier(const Barrier& /*barrier*/) override {
+    sorter_.seal();
+    for (Column* sample : samples_) sample->resize(sorter_.empty() ? 0 : 1);
+  }
 
-  void work() override {
-    for (std::size_t count = 0; releasing_ && count < context().settings().batch_size; ++count) {
+  void on_end() override { releasing_ = true; }
+  // Subtasks that have replayed a broadcast input up to different points could not be rescaled, so no barrier may
+  // come in between.
+  bool has_work() const override { return releasing_ && broadcast_input_; }
+  bool is_draining() const override { return releasing_ && !broadcast_input_; }
+  void work() override { drain(); }
+
+  void drain() override {
+    for (std::size_t count = 0; releasing_ && count < pace_.rows(); ++count) {
       const std::optional<std::string_view> payload = sorter_.next();
       releasing_ = payload.has_value();
       if (payload) release(ByteReader(*payload));
     }
+    // The time from one call to the next is what the rows took downstream.
+    const Instant now = context().environment().steady_now();
+    pace_.measure(std::exchange(last_rows_, pace_.rows()), now - std::exchange(last_drain_, now));
     context().emit(std::exchange(out_, {}));
   }
 
@@ -84,6 +101,9 @@ class Holder : public Operator {
     const auto head = in.read_fixed<std::uint8_t>();
     if (head == is_mark) return out_.add_mark(in.read_fixed<Timestamp>());
     const std::size_t input = head & input_bits;
+    const std::string* other_format = sorter_.other_format();
+    const Schema* stored = other_format != nullptr ? readable_schema(*other_format, input) : nullptr;
+    if (other_format != nullptr && stored == nullptr) return;  // The user has allowed it to be dropped.
     if (out_.size() > 0 && out_.input != input) context().emit(std::exchange(out_, {}));
     if (out_.size() == 0) {
       out_.rows = Column(*context().node().input_types[input]);
@@ -97,10 +117,31 @@ class Holder : public Operator {
     const auto origin = (head & has_origin) != 0 ? in.read_fixed<std::uint64_t>() : 0;
     if (context().subtask().tracks_origins) out_.origins.push_back(origin);
     if ((head & has_key) != 0) out_.keys.add_bytes(in.read_sized());
-    decode(out_.rows.type(), out_.rows.add(), in);
+    stored != nullptr ? decode_stored(*stored, out_.rows.type(), out_.rows.add(), in)
+                      : decode(out_.rows.type(), out_.rows.add(), in);
+  }
+
+  /// How an earlier version of the job stored an input's records; null if this one cannot read them.
+  const Schema* readable_schema(const std::string& format, std::size_t input) {
+    const auto [found, is_new] = earlier_schemas_.try_emplace(format);
+    Schemas& stored = found->second;
+    if (is_new) {
+      const Schemas wanted = input_schemas(context().node());
+      stored = from_bytes<Schemas>(format);
+      for (std::size_t i = 0; i < stored.size(); ++i) {
+        if (i >= wanted.size() || !fit(stored[i], wanted[i]).conflict.empty()) stored[i].clear();
+      }
+    }
+    return stored.at(input).empty() ? nullptr : &stored[input];
   }
 
   Sorter sorter_;
+  // One blank record for each input while anything is held, so that a restore checks their types like any state's.
+  std::vector<Column*> samples_;
+  std::map<std::string, Schemas> earlier_schemas_;
+  Pace pace_{std::chrono::milliseconds{10}, context().settings().batch_size};
+  std::size_t last_rows_ = 0;
+  Instant last_drain_;
   std::optional<std::size_t> broadcast_input_;
   ByteWriter order_;
   ByteWriter payload_;

@@ -19,11 +19,15 @@ class EventTime final : public Operator {
     context().emit(std::move(batch));
   }
 
+  void open() override { wait_for_silence(start_of_time); }
+  bool is_starved() const override { return minds_idleness() && silence_ >= context().settings().idle_timeout; }
+
   void on_wake() override {
     // A tick that is much overdue was held up by back-pressure, and that is not silence.
     const Instant now = context().environment().steady_now();
     silence_ += std::min<Instant::duration>(now - std::exchange(last_tick_, now), 2 * tick);
-    context().wake_at(now + tick);
+    if (advances() || !is_starved()) context().wake_at(now + tick);
+    if (!advances() || highest_watermark_ == start_of_time) return;
     const auto silence = std::chrono::floor<Duration>(silence_);
     const Timestamp watermark = saturating_add(highest_watermark_, silence);
     if (silence < options_.advance_after_silence || watermark <= advanced_to_) return;
@@ -35,6 +39,13 @@ class EventTime final : public Operator {
   void on_end() override { context().wake_at(never); }
 
  private:
+  bool advances() const { return options_.advance_after_silence > Duration::zero() && !context().subtask().batch_mode; }
+  /// Behind an exchange one subtask can get no records while the source is busy, which only that subtask can see.
+  bool minds_idleness() const {
+    const SubtaskContext& subtask = context().subtask();
+    return !context().node().stamps_splits && !subtask.batch_mode && subtask.settings.idle_timeout > Duration::zero();
+  }
+
   void add_marks(Batch& batch) {
     SubtaskContext& subtask = context().subtask();
     const bool by_split = context().node().stamps_splits;
@@ -77,7 +88,7 @@ class EventTime final : public Operator {
   }
 
   void wait_for_silence(Timestamp watermark) {
-    if (options_.advance_after_silence == Duration::zero()) return;
+    if (!advances() && !minds_idleness()) return;
     highest_watermark_ = std::max(highest_watermark_, watermark);
     silence_ = {};
     last_tick_ = context().environment().steady_now();

@@ -11,27 +11,23 @@ TimedOperator::TimedOperator(OperatorContext& context, TimeSource source)
       stored_(context.state().list(watermark_state_name, type_of<StoredWatermark>(), Scope::all)) {}
 
 void TimedOperator::open() {
+  // Key groups that no stored watermark covers come from a subtask that had none yet.
   const GroupRange own = context().state().groups();
-  for (const StoredWatermark& stored : stored_.as<StoredWatermark>()) {
-    if (stored.groups.intersection(own).empty()) continue;
-    restored_.push_back(stored);
-    watermark_ = std::max(watermark_, stored.time);
-  }
-  // A closed window stays closed, so after a rescale the keys of a subtask that was behind catch up. If none was,
-  // nothing may fire here: a timer that was set in the past waits for the next watermark, as it would have.
-  if (lowest_restored_watermark() < watermark_) steps_.push_back({TimeDomain::event, watermark_});
-  schedule_wake();
-}
-
-Timestamp TimedOperator::lowest_restored_watermark() const {
-  const GroupRange own = context().state().groups();
-  Timestamp lowest = end_of_time;
   std::uint32_t covered = 0;
-  for (const StoredWatermark& stored : restored_) {
-    lowest = std::min(lowest, stored.time);
-    covered += stored.groups.intersection(own).size();
+  for (const StoredWatermark& stored : stored_.as<StoredWatermark>()) {
+    const GroupRange shared = stored.groups.intersection(own);
+    if (shared.empty()) continue;
+    restored_.push_back({shared, stored.time});
+    covered += shared.size();
+    highest_restored_ = std::max(highest_restored_, stored.time);
   }
-  return covered == own.size() ? lowest : start_of_time;
+  if (covered == own.size()) lowest_restored_ = std::ranges::min(restored_, {}, &StoredWatermark::time).time;
+  // In a stream a closed window stays closed, so after a rescale the keys of a subtask that was behind catch up. In
+  // batch mode their records are still to come, so the others wait instead.
+  watermark_ = context().subtask().batch_mode ? lowest_restored_ : highest_restored_;
+  // Nothing may fire otherwise: a timer that was set in the past waits for the next watermark, as it would have.
+  if (lowest_restored_ < watermark_) steps_.push_back({TimeDomain::event, watermark_});
+  schedule_wake();
 }
 
 void TimedOperator::on_batch(Batch batch) {
@@ -63,7 +59,17 @@ void TimedOperator::on_end() {
 
 void TimedOperator::on_barrier(const Barrier& /*barrier*/) {
   stored_.clear();
-  if (watermark_ != start_of_time) stored_.emplace<StoredWatermark>(context().state().groups(), watermark_);
+  const auto store = [this](GroupRange groups, Timestamp time) {
+    if (!groups.empty() && time != start_of_time) stored_.emplace<StoredWatermark>(groups, time);
+  };
+  GroupRange rest = context().state().groups();
+  for (const StoredWatermark& restored : restored_) {
+    if (restored.time <= watermark_) continue;
+    store({rest.first, restored.groups.first}, watermark_);
+    store(restored.groups, restored.time);
+    rest.first = restored.groups.end;
+  }
+  store(rest, watermark_);
 }
 
 void TimedOperator::work() {

@@ -56,7 +56,8 @@ class TimedOperator : public Operator {
   /// The watermarks of the subtasks that this one took its keys from.
   std::span<const StoredWatermark> restored_watermarks() const { return restored_; }
   /// What all of its keys had reached.
-  Timestamp lowest_restored_watermark() const;
+  Timestamp lowest_restored_watermark() const { return lowest_restored_; }
+  Timestamp highest_restored_watermark() const { return highest_restored_; }
 
  private:
   struct Step {
@@ -72,7 +73,9 @@ class TimedOperator : public Operator {
   TimeSource source_;
   Output output_;
   Column& stored_;
-  std::vector<StoredWatermark> restored_;
+  std::vector<StoredWatermark> restored_;  // in the order of their groups
+  Timestamp lowest_restored_ = start_of_time;
+  Timestamp highest_restored_ = start_of_time;
   Timestamp watermark_ = start_of_time;
 
   std::optional<Batch> batch_;

@@ -27,14 +27,22 @@ __uint128_t prefix_of(std::string_view order) {
 /// Reads one run, a page at a time.
 class Sorter::Cursor {
  public:
-  Cursor(Table& pages, SortedRun run, std::size_t rank, GroupRange own)
-      : pages_(pages), run_(std::move(run)), rank_(rank), own_(own) {}
+  Cursor(Table& pages, SortedRun run, std::size_t rank, GroupRange own, const std::string& own_format)
+      : pages_(pages), run_(std::move(run)), rank_(rank), own_(own), is_own_format_(run_.format == own_format) {
+    load_page();
+    rest_.read(run_.next_byte);
+  }
 
   std::string_view payload() const { return entry_.payload; }
+  const std::string* other_format() const { return is_own_format_ ? nullptr : &run_.format; }
+  std::size_t rank() const { return rank_; }
+  /// The run, from the current entry on.
+  const SortedRun& unread() const { return run_; }
 
   bool advance() {
     do {
-      if (rest_.at_end() && !load_page()) return false;
+      if (rest_.at_end() && !turn_page()) return false;
+      run_.next_byte = page_.size() - rest_.rest().size();
       entry_ = Entry::read(rest_);
     } while (!is_own(entry_.group));
     prefix_ = prefix_of(entry_.order);
@@ -52,11 +60,18 @@ class Sorter::Cursor {
     return run_.groups.contains(group == every_group ? own_.first : group);
   }
 
-  bool load_page() {
-    if (next_page_ == run_.pages) return false;
+  Slot page_slot() {
     KeyArena arena;
-    page_ = pages_.value<std::string>(pages_.find(arena.make(run_.id), next_page_++));
-    rest_ = ByteReader(page_);
+    return pages_.find(arena.make(run_.id), run_.next_page);
+  }
+
+  void load_page() { rest_ = ByteReader(page_ = pages_.value<std::string>(page_slot())); }
+
+  bool turn_page() {
+    // After a rescale, another cursor may still need the page.
+    if (!run_.rescaled) pages_.erase(page_slot());
+    if (++run_.next_page == run_.pages) return false;
+    load_page();
     return true;
   }
 
@@ -64,17 +79,18 @@ class Sorter::Cursor {
   SortedRun run_;
   std::size_t rank_;
   GroupRange own_;
-  std::int64_t next_page_ = 0;
+  bool is_own_format_;
   std::string page_;
   ByteReader rest_{{}};
   Entry entry_;
   __uint128_t prefix_ = 0;
 };
 
-Sorter::Sorter(StateRegistry& registry, const std::string& name, const std::string& meaning)
+Sorter::Sorter(StateRegistry& registry, const std::string& name, std::string format)
     : registry_(registry),
-      pages_(registry.tables(name, type_of<std::string>(), Scope::overlapping, meaning)),
-      runs_(registry.list(name + " runs", type_of<SortedRun>(), Scope::overlapping, meaning)),
+      pages_(registry.tables(name, type_of<std::string>(), Scope::overlapping)),
+      runs_(registry.list(name + " runs", type_of<SortedRun>(), Scope::overlapping)),
+      format_(std::move(format)),
       // A run is sorted in one go, so it is kept to some milliseconds of work.
       buffer_limit_(std::min(registry.memory_budget() / 16, std::size_t{16} << 20U)) {}
 
@@ -96,10 +112,20 @@ void Sorter::add(std::string_view order, std::string_view payload, std::uint16_t
   buffer_.write_sized(order);
   buffer_.write_fixed(group);
   buffer_.write_sized(payload);
-  if (buffer_.size() + buffered_.size() * sizeof(Buffered) > buffer_limit_) seal();
+  if (buffer_.size() + buffered_.size() * sizeof(Buffered) > buffer_limit_) make_run();
 }
 
 void Sorter::seal() {
+  if (!merging_) return make_run();
+  pass_given_entry();
+  std::vector<const Cursor*> cursors(heap_.size());
+  std::ranges::transform(heap_, cursors.begin(), &std::unique_ptr<Cursor>::get);
+  std::ranges::sort(cursors, {}, &Cursor::rank);
+  runs_.clear();
+  for (const Cursor* cursor : cursors) runs_.emplace<SortedRun>(cursor->unread());
+}
+
+void Sorter::make_run() {
   if (buffered_.empty()) return;
   const auto is_before = [bytes = buffer_.view()](const Buffered& a, const Buffered& b) {
     if (a.prefix != b.prefix) return a.prefix < b.prefix;
@@ -110,7 +136,7 @@ void Sorter::seal() {
   };
   if (!std::ranges::is_sorted(buffered_, is_before)) std::ranges::sort(buffered_, is_before);
 
-  SortedRun run{.groups = registry_.groups()};
+  SortedRun run{.groups = registry_.groups(), .format = format_};
   run.id = fmt::format("{:012}-{:010}-{}", registry_.restored_checkpoint(), runs_made_++, run.groups.first);
   KeyArena arena;
   const Key key = arena.make(run.id);
@@ -133,25 +159,29 @@ void Sorter::seal() {
 }
 
 void Sorter::begin_merge() {
-  seal();
+  make_run();
   buffer_ = {};
   buffered_ = std::vector<Buffered>();
   for (const SortedRun& run : runs_.as<SortedRun>()) {
-    auto cursor = std::make_unique<Cursor>(pages_.at(0), run, heap_.size(), registry_.groups());
+    auto cursor = std::make_unique<Cursor>(pages_.at(0), run, heap_.size(), registry_.groups(), format_);
     if (cursor->advance()) heap_.push_back(std::move(cursor));
   }
   std::ranges::make_heap(heap_, Cursor::is_after);
   merging_ = true;
 }
 
+void Sorter::pass_given_entry() {
+  if (!std::exchange(has_given_, false)) return;
+  std::ranges::pop_heap(heap_, Cursor::is_after);
+  heap_.back()->advance() ? void(std::ranges::push_heap(heap_, Cursor::is_after)) : heap_.pop_back();
+}
+
+const std::string* Sorter::other_format() const { return heap_.front()->other_format(); }
+
 std::optional<std::string_view> Sorter::next() {
-  if (!merging_) {
-    begin_merge();
-  } else {
-    std::ranges::pop_heap(heap_, Cursor::is_after);
-    heap_.back()->advance() ? void(std::ranges::push_heap(heap_, Cursor::is_after)) : heap_.pop_back();
-  }
-  if (!heap_.empty()) return heap_.front()->payload();
+  merging_ ? pass_given_entry() : begin_merge();
+  has_given_ = !heap_.empty();
+  if (has_given_) return heap_.front()->payload();
   merging_ = false;
   runs_.clear();
   pages_.drop(0);

@@ -19,8 +19,11 @@ struct SortedRun {
   std::int64_t pages = 0;
   GroupRange groups;  // after a rescale several subtasks hold the run, and each reads the entries of its own groups
   bool rescaled = false;
+  std::string format;          // of its payloads
+  std::int64_t next_page = 0;  // where its unread entries begin
+  std::uint64_t next_byte = 0;
 };
-WEIR_RECORD(SortedRun, id, pages, groups, rescaled)
+WEIR_RECORD(SortedRun, id, pages, groups, rescaled, format, next_page, next_byte)
 
 class Sorter {
  public:
@@ -30,8 +33,8 @@ class Sorter {
   /// A rescale drops it.
   static constexpr std::uint16_t this_subtask_only = 0xfffe;
 
-  /// `meaning` says how the payloads are encoded.
-  Sorter(StateRegistry& registry, const std::string& name, const std::string& meaning);
+  /// `format` says how the payloads are encoded, and is kept with them.
+  Sorter(StateRegistry& registry, const std::string& name, std::string format);
   ~Sorter();
 
   void open();
@@ -39,10 +42,12 @@ class Sorter {
 
   /// Entries come out by `order`, compared as bytes.
   void add(std::string_view order, std::string_view payload, std::uint16_t group);
-  /// Turns what is buffered into a run, so that a snapshot has it. There must be no snapshot while entries are read.
+  /// Turns what is buffered into a run, and notes how far each run has been read, so that a snapshot has both.
   void seal();
   /// The next payload, valid until the next call. After the last one the sorter is empty again.
   std::optional<std::string_view> next();
+  /// The format of that payload, if it is not this sorter's own.
+  const std::string* other_format() const;
 
  private:
   struct Buffered {
@@ -51,17 +56,21 @@ class Sorter {
   };
   class Cursor;
 
+  void make_run();
   void begin_merge();
+  void pass_given_entry();
 
   StateRegistry registry_;
   TableFamily& pages_;
   Column& runs_;
+  std::string format_;
   std::size_t buffer_limit_;
   std::uint64_t runs_made_ = 0;
 
   ByteWriter buffer_;
   std::vector<Buffered> buffered_;
   bool merging_ = false;
+  bool has_given_ = false;  // the first cursor's entry
   std::vector<std::unique_ptr<Cursor>> heap_;
 };
 

@@ -55,14 +55,11 @@ auto Stream<T>::map_async(F call, AsyncOptions options) const {
     return AsyncStream<U, T>(core(), start, options);
   } else {
     using U = detail::Returned<const F, const T&>;
-    const auto start = [shared = std::make_shared<const F>(std::move(call))](
-                           const void* record, const std::shared_ptr<AsyncCall>& end, Environment& environment) {
-      environment.run_blocking([shared, end, copy = *static_cast<const T*>(record)] {
-        try {
-          AsyncResult<U>(end).complete(U(std::invoke(*shared, copy)));
-        } catch (...) {
-          end->fail(current_error());
-        }
+    const auto start = [shared = std::make_shared<const F>(std::move(call)), calls = BlockingCalls(options)](
+                           const void* record, const std::shared_ptr<AsyncCall>& end,
+                           Environment& environment) mutable {
+      calls.start(environment, end, [shared, end, copy = *static_cast<const T*>(record)] {
+        AsyncResult<U>(end).complete(U(std::invoke(*shared, copy)));
       });
     };
     return AsyncStream<U, T>(core(), start, options);

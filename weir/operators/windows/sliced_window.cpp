@@ -16,9 +16,7 @@ class SlicedWindow final : public TimedOperator {
 
   void open() override {
     TimedOperator::open();
-    // Keys that no stored watermark covers come from a subtask that had none yet.
     close_through(lowest_restored_watermark());
-    restored_through_ = watermark();
   }
 
  private:
@@ -127,7 +125,7 @@ class SlicedWindow final : public TimedOperator {
   void emit_some() {
     const Table::Chunk chunk = next_chunk();
     if (chunk.addresses.empty()) return end_firing();
-    if (firing_->window.last_time() > restored_through_) return emit(chunk);
+    if (firing_->window.last_time() > highest_restored_watermark()) return emit(chunk);
     for (std::size_t i = 0; i < chunk.addresses.size(); ++i) {
       if (!was_fired(chunk.addresses[i].key))
         emit({chunk.addresses.subspan(i, 1), chunk.values, chunk.first_value + i});
@@ -164,7 +162,6 @@ class SlicedWindow final : public TimedOperator {
 
   std::int64_t next_window_ = 0;  // all before it have closed
   Timestamp next_close_;
-  Timestamp restored_through_;
   std::unique_ptr<Firing> firing_;
 
   Slice slice_;  // the last one used
