@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -76,9 +77,9 @@ void CheckpointFolder::clean_up(const Manifest& latest, const Manifest& previous
   add_segments(latest, needed);
   add_segments(previous, superseded);
   std::uint32_t kept = 0;
-  for (auto file = files.rbegin(); file != files.rend(); ++file) {
-    if (!is_retained(*file)) continue;
-    const std::string path = path_ + "/" + file->name;
+  for (const FileInfo& file : std::views::reverse(files)) {
+    if (!is_retained(file)) continue;
+    const std::string path = path_ + "/" + file.name;
     const std::optional<Manifest> manifest = read_if_whole(storage, path);
     // One with a higher number was left behind when the run went back to an earlier checkpoint.
     const bool stays = manifest && manifest->checkpoint <= latest.checkpoint && retained_ > 1 && ++kept <= retained_;

@@ -98,7 +98,7 @@ Trial Judge::run_faulty(const Schedule& schedule, const Trial& calm, bool rescal
 const Judge::Survey& Judge::survey() {
   if (survey_) return *survey_;
   constexpr std::uint64_t records_to_spend = 1'000'000;
-  Survey& survey = survey_.emplace();
+  Survey& survey = survey_.emplace(Survey{});
   survey.runs = std::clamp<std::size_t>(records_to_spend / (job_.records() + 1), 12, 200);
   survey.constant_totals = totals_of(reference_);
   survey.pinned_rows = run_calm(pinned(plain_schedule(job_))).rows;

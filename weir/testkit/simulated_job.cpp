@@ -32,7 +32,8 @@ void measure(const Node& source, const Split& split, const Settings& settings, S
     const ReadStatus status = reader->read(out);
     read += out.rows().size();
     empty_reads = read == 0 ? empty_reads + 1 : 0;
-    if ((records += read) > SimulatedJob::max_records) {
+    records += read;
+    if (records > SimulatedJob::max_records) {
       throw_endless(source, "has not ended after " + format_count(SimulatedJob::max_records, "record"));
     }
     if (status.kind == ReadStatus::Kind::finished) return;

@@ -1,6 +1,7 @@
 #include "weir/testkit/simulated_names.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace weir {
@@ -54,10 +55,10 @@ void SimulatedNames::power_cut(FunctionRef<bool()> survives) {
 // A change rests on earlier ones to the same paths: no file system keeps the second rename of a file but not the first.
 void SimulatedNames::persist(FunctionRef<bool(const Entries&)> chosen) {
   Entries kept;
-  for (auto next = unsynced_.rbegin(); next != unsynced_.rend(); ++next) {
-    if (chosen(*next) || std::ranges::any_of(*next, [&](const auto& entry) { return overlaps(kept, entry.first); })) {
-      kept.merge(*next);  // leaves later changes in place
-      next->clear();
+  for (Entries& next : std::views::reverse(unsynced_)) {
+    if (chosen(next) || std::ranges::any_of(next, [&](const auto& entry) { return overlaps(kept, entry.first); })) {
+      kept.merge(next);  // leaves later changes in place
+      next.clear();
     }
   }
   std::erase_if(unsynced_, [](const Entries& entries) { return entries.empty(); });
