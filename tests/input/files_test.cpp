@@ -1,10 +1,12 @@
 // Finding files, unpacking them, resuming within them and cutting them.
+#include <algorithm>
 #include <random>
 
 #include "reading.hpp"
 #include "weir/core/encoding.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/text.hpp"
+#include "weir/operators/split_version.hpp"
 
 namespace weir::test {
 namespace {
@@ -49,7 +51,7 @@ TEST_CASE_METHOD(Folder, "archives are unpacked, and a partial one is an error")
   CHECK_THROWS_WITH(read(text_lines(write("a", archive + "and more"))), Contains("damaged"));
 }
 
-TEST_CASE_METHOD(Folder, "a watched file is listed once it has stopped changing") {
+TEST_CASE_METHOD(Folder, "a watched file is settled once it has stopped changing") {
   StoppedClock clock;
   const Settings settings;
   const auto source = text_lines(path()).watch(5s).make_source();
@@ -57,7 +59,8 @@ TEST_CASE_METHOD(Folder, "a watched file is listed once it has stopped changing"
   CHECK(!source->traits().bounded);
   const auto count_after = [&](Duration wait) {
     clock.elapsed += wait;
-    return source->list_splits({clock, settings, 1, false}).size();
+    return std::ranges::count_if(source->list_splits({clock, settings, 1, false}),
+                                 [](const Split& split) { return SplitVersion::parse(split.version).is_settled; });
   };
   write("empty", "");
   const std::string file = write("a", "1\n");
@@ -70,7 +73,15 @@ TEST_CASE_METHOD(Folder, "a watched file is listed once it has stopped changing"
   write("old", "1\n");
   CHECK(count_after(0s) == 2);
   local_storage().reopen(file)->append("3\n");
-  CHECK_THROWS_WITH(count_after(5s), Contains("changed"));
+  CHECK(count_after(5s) == 1);
+  CHECK(source->list_splits({clock, settings, 1, false}).size() == 3);
+}
+
+TEST_CASE_METHOD(Folder, "only CSV blames a quote for a record that is too long") {
+  const std::string file = write("a", "id,text\n1," + std::string(GENERATE(100, 200'000), 'x') + "\n");
+  const Plan plan{.max_record_bytes = 50};
+  CHECK_THAT(read(text_lines(file), plan).bad.at(0).error, Contains("larger than") && !Contains("quote"));
+  CHECK_THAT(read(csv_files<Note>(file), plan).bad.at(0).error, Contains("quote"));
 }
 
 TEST_CASE_METHOD(Folder, "only plain files of lines are cut, and only when the job allows") {

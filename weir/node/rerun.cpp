@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 namespace weir {
 namespace {
@@ -47,21 +48,23 @@ std::string find_input_obstacle(const SourceTraits& traits, std::span<const Spli
     const bool is_same = std::ranges::count(listed, stored.front().split.version, &Split::version) > 0;
     return is_same ? "" : "'" + traits.name + "' has changed";
   }
-  // A watched source lists only what has settled, and its files may be cleared away once they are read.
+  // A watched source's files may be cleared away or replaced once they are read.
   const bool is_watched = traits.discovery_interval > Duration::zero();
-  std::map<std::string, std::string> versions;
-  for (const Split& split : listed) versions.emplace(split.whole(), split.version);
+  const std::map<std::string, const Split*> found = find_again(stored, listed);
   for (const SplitState& state : stored) {
+    if (!state.is_begun()) continue;
     const std::string& input = state.split.whole();
-    const auto found = versions.find(input);
-    if (!state.is_begun() || (found == versions.end() && is_watched && state.finished)) continue;
-    if (found == versions.end()) return "the input " + input + " is gone";
-    if (found->second != state.split.version) return "the input " + input + " has changed";
+    const auto now = found.find(input);
+    const SplitChange change = now == found.end() ? SplitChange::replaced : compare_splits(state.split, *now->second);
+    if (change == SplitChange::changed) return "the input " + input + " has changed";
+    if (change == SplitChange::replaced && !(is_watched && state.finished)) return "the input " + input + " is gone";
   }
   if (is_watched || !std::ranges::all_of(stored, &SplitState::finished)) return "";
-  for (const SplitState& state : stored) versions.erase(state.split.whole());
-  if (versions.empty()) return "";
-  return "the input " + versions.begin()->first + " is new, and '" + traits.name + "' had already ended";
+  std::set<std::string> added;
+  for (const Split& split : listed) added.insert(split.whole());
+  for (const auto& [input, now] : found) added.erase(now->whole());
+  if (added.empty()) return "";
+  return "the input " + *added.begin() + " is new, and '" + traits.name + "' had already ended";
 }
 
 std::vector<StateOutcome> foresee_restore(const Manifest& manifest, std::span<const StateDescription> declared,

@@ -197,6 +197,10 @@ void RunStart::check() const {
   }
   const std::string unfit = find_state_obstacle(outcomes_, subject_.plan.settings.allow_dropped_state);
   if (!unfit.empty()) throw_usage(unfit);
+  for (const Node& node : subject_.plan.nodes) {
+    // Throws what the source would, before anything is changed.
+    if (node.source) reconcile_splits(stored_splits(start_, node.state_owner), node.splits, node.source->traits());
+  }
   if (decision_ != Rerun::begin || !subject_.flags.overwrite) return;
   check_input_survives();
   check_earlier_rows_survive();

@@ -5,10 +5,12 @@
 #include <numeric>
 #include <set>
 #include <tuple>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "weir/core/pace.hpp"
 #include "weir/operators/split_state.hpp"
+#include "weir/operators/split_version.hpp"
 
 namespace weir {
 namespace {
@@ -35,11 +37,12 @@ class SourceOperator final : public Operator {
         bad_records_(type_of<BadRecord>()) {}
 
   void open() override {
-    std::vector<SplitState> all = reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
+    // After a restart, the plan's listing may hold splits that have since been read and forgotten.
+    std::vector<SplitState> all = discovers() ? reconcile_splits(stored_.as<SplitState>(), list(), traits_)
+                                              : reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
     const std::vector<std::uint32_t> owners = assign_splits(all, subtask_.parallelism);
     for (std::size_t i = 0; i < all.size(); ++i) {
-      if (discovers()) known_.insert(all[i].split.id);
-      if (owners[i] == subtask_.subtask) adopt(std::move(all[i]));
+      if (discovers() ? owns(all[i].split) : owners[i] == subtask_.subtask) adopt(std::move(all[i]));
     }
     if (discovers()) next_discovery_ = subtask_.environment.steady_now() + traits_.discovery_interval;
     status_changed_ = true;
@@ -69,12 +72,7 @@ class SourceOperator final : public Operator {
 
   void on_barrier(const Barrier& /*barrier*/) override {
     stored_.clear();
-    for (std::size_t index = 0; index < splits_.size(); ++index) {
-      Reading& split = splits_[index];
-      if (split.reader && !split.state.finished) split.state.position = split.reader->position();
-      split.state.watermark = watermarks().watermark(index);
-      stored_.emplace<SplitState>(split.state);
-    }
+    for (SplitState& state : current_states()) stored_.emplace<SplitState>(std::move(state));
   }
 
  private:
@@ -99,8 +97,27 @@ class SourceOperator final : public Operator {
     return {split.ranked_at, traits_.bounded || discovers() ? 0 : split.last_read, index};
   }
 
+  /// Forgotten splits leave one state without an id, which keeps their highest watermark.
+  std::vector<SplitState> current_states() {
+    std::vector<SplitState> states;
+    SplitState forgotten{.finished = true};
+    for (std::size_t index = 0; index < splits_.size(); ++index) {
+      Reading& split = splits_[index];
+      if (split.reader && !split.state.finished) split.state.position = split.reader->position();
+      split.state.watermark = watermarks().watermark(index);
+      if (discovers() && split.state.split.id.empty()) {
+        forgotten.watermark = std::max(forgotten.watermark, split.state.watermark);
+      } else {
+        states.push_back(split.state);
+      }
+    }
+    if (forgotten.watermark != start_of_time) states.push_back(std::move(forgotten));
+    return states;
+  }
+
   void adopt(SplitState state) {
     const std::size_t index = watermarks().add(state.watermark);
+    if (discovers() && !state.split.id.empty()) known_.emplace(state.split.id, index);
     const Reading& split = splits_.emplace_back(Reading{.state = std::move(state)});
     splits_.back().ranked_at = split.state.watermark;
     watermarks().set_active(index, !split.state.finished);
@@ -109,13 +126,54 @@ class SourceOperator final : public Operator {
     ready_.insert(turn_of(index));
   }
 
+  std::vector<Split> list() const {
+    return node_.source->list_splits({subtask_.environment, subtask_.settings, subtask_.parallelism, false});
+  }
+
+  bool owns(const Split& split) const { return checksum(split.id) % subtask_.parallelism == subtask_.subtask; }
+
   void discover() {
-    const ListingContext listing{subtask_.environment, subtask_.settings, subtask_.parallelism, false};
-    for (Split& split : node_.source->list_splits(listing)) {
-      if (!known_.insert(split.id).second || checksum(split.id) % subtask_.parallelism != subtask_.subtask) continue;
+    std::vector<Split> listed = list();
+    forget_all_but(listed);
+    compact();
+    for (Split& split : listed) {
+      if (!owns(split) || known_.contains(split.id) || !SplitVersion::parse(split.version).is_settled) continue;
       adopt({.split = std::move(split)});
       status_changed_ = true;
     }
+  }
+
+  /// Forgets the finished splits that are gone or replaced. Throws if one has changed, since nothing would read that.
+  void forget_all_but(std::span<const Split> listed) {
+    std::unordered_set<std::size_t> present;
+    for (const Split& split : listed) {
+      const auto known = known_.find(split.id);
+      if (known == known_.end()) continue;
+      Split& before = splits_[known->second].state.split;
+      const SplitChange change = compare_splits(before, split);
+      if (change == SplitChange::changed) throw_permanent(describe_change(split.id));
+      if (change == SplitChange::replaced) continue;
+      before.version = split.version;
+      present.insert(known->second);
+    }
+    std::erase_if(known_, [&](const auto& known) {
+      SplitState& state = splits_[known.second].state;
+      if (!state.finished || present.contains(known.second)) return false;
+      state.split = {};
+      return true;
+    });
+  }
+
+  /// Frees the places of forgotten splits, at a moment when nothing refers to a place and no watermark is due.
+  void compact() {
+    if (unfinished_ > 0 || status_changed_ || splits_.size() <= 2 * known_.size() + 1) return;
+    if (WatermarkMerger(watermarks()).poll()) return;
+    std::vector<SplitState> states = current_states();
+    splits_.clear();
+    known_.clear();
+    watermarks() = {};
+    for (SplitState& state : states) adopt(std::move(state));
+    watermarks().poll();  // It has been given out already.
   }
 
   /// A split that is far ahead of one that is waiting for input pauses, so that windows do not pile up downstream.
@@ -275,7 +333,7 @@ class SourceOperator final : public Operator {
   std::vector<std::size_t> waiting_;
   std::vector<std::size_t> open_;
   std::size_t unfinished_ = 0;
-  std::unordered_set<std::string> known_;
+  std::unordered_map<std::string, std::size_t> known_;  // if it discovers: the place of each id in splits_
   Instant next_discovery_ = never;
 
   std::uint64_t reads_ = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,8 +25,24 @@ struct SplitState {
 };
 WEIR_RECORD(SplitState, split, position, records, watermark, finished)
 
+/// What has become of a split that was seen before.
+enum class SplitChange : std::uint8_t {
+  none,
+  changed,   // in place, or in a way that cannot be told
+  replaced,  // by another one of the same name
+};
+
+SplitChange compare_splits(const Split& before, const Split& now);
+
+/// The listed split for each whole of `stored` that is still there, however the source's path is spelled now.
+std::map<std::string, const Split*> find_again(std::span<const SplitState> stored, std::span<const Split> listed);
+
+/// Why a watched source cannot go on once `input` has changed.
+std::string describe_change(const std::string& input);
+
 /// The restored splits, then the listed ones that are new, in reading order. Splits that were never opened follow the
-/// listing. Every subtask gets the same answer, so sources need no coordinator.
+/// listing. Every subtask gets the same answer, so sources need no coordinator. Of a split that was replaced only the
+/// watermark stays, without an id. Throws a usage error if going on would lose or repeat records.
 std::vector<SplitState> reconcile_splits(std::span<const SplitState> restored, std::span<const Split> listed,
                                          const SourceTraits& traits);
 

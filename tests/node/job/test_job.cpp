@@ -34,7 +34,8 @@ std::string obey(std::string line) {
 }
 
 void copy_lines(weir::Job& job) {
-  const auto files = weir::text_lines(job.arg("input")).cut_size(job.integer_arg("cut-size", 0));
+  auto files = weir::text_lines(job.arg("input")).cut_size(job.integer_arg("cut-size", 0));
+  if (const auto interval = job.integer_arg("watch", 0)) files = files.watch(weir::Duration{interval});
   const auto lines = job.read(files).name("lines").map(obey).name("obey").blocking();
   const auto output = job.optional_arg("output");
   output ? lines.write(weir::text_files(*output)) : lines.write(weir::print());

@@ -1,7 +1,10 @@
 #include "weir/connectors/files/file_listing.hpp"
 
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 
+#include "weir/core/encoding.hpp"
 #include "weir/core/error.hpp"
 
 namespace weir {
@@ -9,6 +12,8 @@ namespace {
 
 /// Ends a walk that a link leads in a circle.
 constexpr int max_depth = 32;
+/// Each start of a job reads this much of every watched file again.
+constexpr std::uint64_t max_checksummed_size = std::uint64_t{4} << 20U;
 
 bool is_hidden(std::string_view name) { return name.starts_with('.') || name.starts_with('_'); }
 
@@ -16,6 +21,26 @@ bool is_glob(std::string_view path) { return path.find_first_of("*?[") != std::s
 
 std::string child_path(const std::string& folder, const std::string& name) {
   return folder.empty() || folder.ends_with('/') ? folder + name : folder + "/" + name;
+}
+
+/// The part of a source's path that all of its files' paths begin with.
+std::string root_of(Storage& storage, const std::string& path) {
+  std::string root = path;
+  while (is_glob(root) && !storage.stat(root)) root.resize(root.rfind('/', root.find_last_of("*?[")) + 1);
+  return root;
+}
+
+/// Empty if the file is too large, or has just gone.
+std::string contents_checksum(Storage& storage, const ListedFile& file) {
+  if (file.size > max_checksummed_size) return "";
+  std::string bytes(file.size, '\0');
+  try {
+    bytes.resize(storage.open(file.path)->read_at(0, bytes));
+  } catch (const Error&) {
+    if (storage.stat(file.path)) throw;
+    return "";
+  }
+  return std::to_string(checksum(bytes));
 }
 
 class Walk {
@@ -60,10 +85,15 @@ class Walk {
     }
   }
 
-  std::vector<ListedFile> files() const {
+  std::vector<ListedFile> files(const std::string& root) const {
     std::vector<ListedFile> sorted;
     sorted.reserve(files_.size());
-    for (const auto& [path, file] : files_) sorted.push_back(file);
+    for (const auto& [path, file] : files_) {
+      SplitVersion& version = sorted.emplace_back(file).version;
+      version.stamp = std::to_string(file.size) + "@" + std::to_string(file.modified_nanos);
+      const std::size_t below = path.find_first_not_of('/', root.size());
+      version.name = below == std::string::npos ? "." : path.substr(below);
+    }
     return sorted;
   }
 
@@ -83,37 +113,55 @@ std::vector<ListedFile> list_files(Storage& storage, const std::string& path, bo
   Walk walk(storage);
   if (const auto info = storage.stat(path)) {
     walk.add(path, *info);
-    return walk.files();
+    return walk.files(path);
   }
   if (!is_glob(path)) throw_usage("there is no file or folder '" + path + "'");
   walk.add_matches("", path);
-  std::vector<ListedFile> files = walk.files();
+  std::vector<ListedFile> files = walk.files(root_of(storage, path));
   if (files.empty() && !may_be_empty) throw_usage("no file matches '" + path + "'");
   return files;
 }
 
-std::vector<ListedFile> SettledFiles::select(std::vector<ListedFile> files, Duration quiet, Environment& environment) {
+std::string file_identity(Storage& storage, const std::string& path) {
+  struct statx status {};
+  if (&storage != &local_storage() || ::statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0) {
+    return "";
+  }
+  // The number of a removed file is soon used again.
+  return std::to_string(status.stx_ino) + "@" + std::to_string(status.stx_btime.tv_sec) + "." +
+         std::to_string(status.stx_btime.tv_nsec);
+}
+
+std::vector<ListedFile> SettledFiles::list(const std::string& path, Duration quiet, Environment& environment) {
   const std::lock_guard lock(mutex_);
+  Storage& storage = environment.storage();
+  std::vector<ListedFile> files = list_files(storage, path, true);
+  const std::string root = file_identity(storage, child_path(root_of(storage, path), "."));
   const Instant now = environment.steady_now();
   const Timestamp old_enough = environment.now() - quiet;
-  std::vector<ListedFile> settled;
+  std::map<std::string, Sighting> sightings;
   for (ListedFile& file : files) {
-    if (file.size == 0) continue;
-    const auto [place, is_new] = sightings_.try_emplace(file.path);
-    Sighting& sighting = place->second;
-    if (sighting.version != file.version()) {
-      if (sighting.is_settled) {
-        throw_permanent(file.path + " changed after it was taken for complete; write a file under a name that starts " +
-                        "with '.', and then rename it to a name not used before");
-      }
-      sighting = {file.version(), now};
+    const auto earlier = sightings_.find(file.path);
+    const bool is_new = earlier == sightings_.end();
+    Sighting sighting = is_new ? Sighting{} : earlier->second;
+    SplitVersion& version = sighting.version;
+    file.version.file = file_identity(storage, file.path);
+    if (version.stamp != file.version.stamp || version.file != file.version.file) {
+      sighting = {file.version, now};
+      version.contents = contents_checksum(storage, file);
+      version.is_settled = is_new && from_millis(file.modified_nanos / 1'000'000) <= old_enough;
+      // A file that went or was replaced meanwhile has given a mixed version.
+      if (!storage.stat(file.path) || file_identity(storage, file.path) != version.file) continue;
     }
     // Watching it stay the same also serves where the file system's clock is ahead.
-    sighting.is_settled = sighting.is_settled || now - sighting.since >= quiet ||
-                          (is_new && from_millis(file.modified_nanos / 1'000'000) <= old_enough);
-    if (sighting.is_settled) settled.push_back(std::move(file));
+    version.is_settled = file.size > 0 && (version.is_settled || now - sighting.since >= quiet);
+    version.root = root;
+    file.version = version;
+    sightings.emplace(file.path, std::move(sighting));
   }
-  return settled;
+  sightings_ = std::move(sightings);
+  std::erase_if(files, [&](const ListedFile& file) { return !sightings_.contains(file.path); });
+  return files;
 }
 
 }  // namespace weir

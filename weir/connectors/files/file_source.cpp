@@ -18,7 +18,7 @@ namespace {
 
 /// The detail of a split: the records between two cuts of a file.
 struct Piece {
-  std::string path;
+  std::string path;  // where it was first listed; Split::whole() says where it is now
   std::uint64_t first = 0;
   std::uint64_t end = end_of_file;
 };
@@ -41,12 +41,10 @@ class FileSource final : public Source {
   }
 
   std::vector<Split> list_splits(const ListingContext& context) const override {
-    Storage& storage = context.environment.storage();
-    std::vector<ListedFile> files = list_files(storage, options_.path, options_.watch_interval.has_value());
-    if (options_.watch_interval) {
-      const Duration quiet = std::max<Duration>(*options_.watch_interval, std::chrono::seconds{1});
-      files = settled_.select(std::move(files), quiet, context.environment);
-    }
+    const Duration quiet = std::max<Duration>(options_.watch_interval.value_or(Duration{0}), std::chrono::seconds{1});
+    const std::vector<ListedFile> files = options_.watch_interval
+                                              ? settled_.list(options_.path, quiet, context.environment)
+                                              : list_files(context.environment.storage(), options_.path, false);
     std::vector<Split> splits;
     std::uint64_t file_order = 0;
     for (const ListedFile& file : files) {
@@ -56,7 +54,7 @@ class FileSource final : public Source {
         piece.end = piece.first + size < file.size ? piece.first + size : end_of_file;
         splits.push_back({.id = step == end_of_file ? file.path : file.path + "#" + std::to_string(piece.first),
                           .detail = to_bytes(piece),
-                          .version = file.version(),
+                          .version = file.version.text(),
                           .weight = std::max<std::uint64_t>(size, 1),
                           .order = file_order + piece.first,
                           .cut_from = step == end_of_file ? "" : file.path});
@@ -70,18 +68,23 @@ class FileSource final : public Source {
                                     const ReaderContext& context) const override {
     Storage& storage = context.environment.storage();
     const auto piece = from_bytes<Piece>(split.detail);
-    RecordInput input{.name = piece.path, .ends_at_cut = piece.end != end_of_file};
+    const std::string& path = split.whole();
+    const SplitVersion version = SplitVersion::parse(split.version);
+    RecordInput input{.name = path, .ends_at_cut = piece.end != end_of_file};
     if (!position.empty()) input.start = from_bytes<ReadPosition>(position);
     if (piece.first == 0 && !input.ends_at_cut) {
-      input.bytes = file_contents(storage, piece.path, input.start.offset);
+      input.bytes = file_contents(storage, path, input.start.offset);
     } else {
-      FileCuts& cuts = cuts_of(piece.path, split.version, storage, context.settings);
+      FileCuts& cuts = cuts_of(path, version.stamp, storage, context.settings);
       if (position.empty()) input.start = {cuts.boundary(storage, piece.first), {}, false, cuts.decoder_state()};
       input.lines_before = [&cuts, &storage, cut = piece.first] {
         return cuts.lines_before(storage, cuts.boundary(storage, cut));
       };
       const std::uint64_t end = input.ends_at_cut ? cuts.boundary(storage, piece.end) : end_of_file;
-      input.bytes = file_range(storage, piece.path, input.start.offset, end);
+      input.bytes = file_range(storage, path, input.start.offset, end);
+    }
+    if (!version.file.empty() && version.file != file_identity(storage, path)) {
+      throw_permanent(path + " was replaced before it had been read; leave a file in place until a checkpoint has it");
     }
     return make_record_reader(std::move(input), type_, options_.decoding, context.settings);
   }
@@ -91,7 +94,7 @@ class FileSource final : public Source {
     Storage& storage = context.environment.storage();
     return context.may_cut && !options_.watch_interval && options_.cut_size > 0 && file.size > options_.cut_size &&
            !is_compressed_file(storage, file.path) &&
-           cuts_of(file.path, file.version(), storage, context.settings).can_cut();
+           cuts_of(file.path, file.version.stamp, storage, context.settings).can_cut();
   }
 
   FileCuts& cuts_of(const std::string& path, const std::string& version, Storage& storage,

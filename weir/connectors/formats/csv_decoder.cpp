@@ -69,7 +69,7 @@ class CsvDecoder final : public Decoder {
 
   void decode_row(const CsvRow& row, bool known_valid, DecoderOutput& out) {
     const std::string_view text = row.text();
-    if (text.size() > max_record_bytes_) return out.reject(text, oversize_fault(max_record_bytes_));
+    if (text.size() > max_record_bytes_) return out.reject(text, oversize_fault(max_record_bytes_, InputFormat::csv));
     if (!known_valid && !is_utf8(text)) return out.reject(text, encoding_fault());
     if (const char* problem = scanner_.quote_problem(row)) return out.reject(text, {.error = problem});
     if (binding_.is_gap(row)) return;

@@ -49,7 +49,7 @@ class TextDecoder final : public Decoder {
       const bool all_valid = is_utf8(lines.text());
       for (const std::string_view line : lines.found()) {
         if (line.size() > max_record_bytes_) {
-          out.reject(line, oversize_fault(max_record_bytes_));
+          out.reject(line, oversize_fault(max_record_bytes_, InputFormat::text));
         } else if (!all_valid && !is_utf8(line)) {
           out.reject(line, encoding_fault());
         } else {
@@ -75,9 +75,10 @@ std::unique_ptr<Decoder> make_decoder(const Type& type, const DecoderOptions& op
   return std::make_unique<TextDecoder>(max_record_bytes);
 }
 
-Fault oversize_fault(std::size_t max_record_bytes) {
+Fault oversize_fault(std::size_t max_record_bytes, InputFormat format) {
   return {.error = "the record is larger than " + format_bytes(max_record_bytes) +
-                   "; look for a quote that is never closed, or raise weir.max-record-size"};
+                   (format == InputFormat::csv ? "; look for a quote that is never closed, or " : "; ") +
+                   "raise weir.max-record-size"};
 }
 
 Fault encoding_fault() { return {.error = "the text is not valid UTF-8; save it as UTF-8, or convert it with iconv"}; }

@@ -70,7 +70,7 @@ class Decoder {
 /// Throws a usage error if the format cannot give rows of `type` with these options.
 std::unique_ptr<Decoder> make_decoder(const Type& type, const DecoderOptions& options, std::size_t max_record_bytes);
 
-Fault oversize_fault(std::size_t max_record_bytes);
+Fault oversize_fault(std::size_t max_record_bytes, InputFormat format);
 Fault encoding_fault();
 bool is_utf8(std::string_view bytes);
 /// At most `size` bytes from the front of `text`, without splitting a character.

@@ -156,7 +156,8 @@ class JsonDecoder final : public Decoder {
   }
 
   void decode_record(std::string_view record, std::string_view bytes, DecoderOutput& out) {
-    if (record.size() > max_record_bytes_) return out.reject(record, oversize_fault(max_record_bytes_));
+    if (record.size() > max_record_bytes_)
+      return out.reject(record, oversize_fault(max_record_bytes_, InputFormat::json));
     const auto slack = static_cast<std::size_t>(bytes.data() + bytes.size() - (record.data() + record.size()));
     if (auto fault = parser_.parse(record, slack, type_, out.rows.add())) out.reject_last(record, std::move(*fault));
   }

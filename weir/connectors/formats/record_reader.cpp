@@ -34,6 +34,7 @@ class RecordReader final : public SplitReader {
  public:
   RecordReader(RecordInput input, const Type& type, const DecoderOptions& options, const Settings& settings)
       : input_(std::move(input)),
+        format_(options.format),
         max_record_bytes_(std::min(settings.max_record_bytes, largest_record)),
         decoder_(make_decoder(type, options, max_record_bytes_)),
         offset_(input_.start.offset),
@@ -139,7 +140,7 @@ class RecordReader final : public SplitReader {
       DecoderOutput no_rows{out.rows, 0, out.reject};
       used = decoder_->decode(pending_, is_last(), no_rows);
       if (!decoder_->is_ready() && pending_.size() - used > std::max(max_record_bytes_, buffer_size)) {
-        throw_permanent("at the start, " + oversize_fault(max_record_bytes_).error);
+        throw_permanent("at the start, " + oversize_fault(max_record_bytes_, format_).error);
       }
     });
     if (decoder_->is_ready()) return used + decoder_->decode(pending_.substr(used), is_last(), out);
@@ -161,7 +162,7 @@ class RecordReader final : public SplitReader {
     const bool is_whole = size != std::string_view::npos;
     followed_ = is_whole ? followed_ + size : pending_.size();
     if (!is_whole && followed_ > max_record_bytes_ && !refused_at_) {
-      out.reject(pending_, oversize_fault(max_record_bytes_));
+      out.reject(pending_, oversize_fault(max_record_bytes_, format_));
       refused_at_ = here();
       refused_at_->is_refused = true;
     }
@@ -183,10 +184,12 @@ class RecordReader final : public SplitReader {
   ReadStatus finish() const {
     if (pending_.empty() && !refused_at_) return ReadStatus::finished();
     throw_permanent(input_.name + ": a record runs over the cut at byte " + std::to_string(offset_ + pending_.size()) +
-                    "; look for a quote that is never closed, raise weir.max-record-size, or add .cut_size(0)");
+                    (format_ == InputFormat::csv ? "; look for a quote that is never closed, " : "; ") +
+                    "raise weir.max-record-size, or add .cut_size(0)");
   }
 
   RecordInput input_;
+  InputFormat format_;
   std::size_t max_record_bytes_;
   std::unique_ptr<Decoder> decoder_;
 
