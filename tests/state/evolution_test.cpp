@@ -119,11 +119,6 @@ TEST_CASE("dropped state suggests its old name only for a new operator that it f
              Catch::EndsWith(R"(if 'sum on New' is the same operator, give it .name("sum on Old"))"));
   declared[0].meaning = "by hour";
   CHECK(compare_state(manifest, declared, true).back().reason == "the job has no state of that name");
-
-  const std::vector<StateDescription> source{{.owner = "csv ./a", .name = "splits", .value = declared[0].value}};
-  StateDescription stored = source[0];
-  stored.owner = "csv a";
-  CHECK_THAT(compare_state(holding({stored}), source, true).back().reason, Catch::Contains("Spell its path as before"));
 }
 
 }  // namespace

@@ -107,9 +107,8 @@ std::string explain_absence(const Manifest& manifest, const StateDescription& st
       heirs.push_back(wanted.owner);
     }
   }
-  if (heirs.empty()) return reason;
-  reason += "; if '" + join(heirs, "' or '") + "' is the same operator, give it " + name_call(stored.owner);
-  if (stored.name == "splits") reason += ". Spell its path as before, too: a file under another path is read again";
+  if (!heirs.empty())
+    reason += "; if '" + join(heirs, "' or '") + "' is the same operator, give it " + name_call(stored.owner);
   return reason;
 }
 
