@@ -23,7 +23,8 @@ struct Measure {
 
   std::string summary() {
     if (!last_line.empty()) return last_line + "\n";
-    std::string text = "results " + std::to_string(totals.results) + " checksum " + std::to_string(totals.checksum) + "\n";
+    std::string text =
+        "results " + std::to_string(totals.results) + " checksum " + std::to_string(totals.checksum) + "\n";
     std::ranges::sort(totals.latencies);
     for (const auto& [name, per_mille] : {std::pair("p50", 500U), std::pair("p99", 990U), std::pair("p99.9", 999U)}) {
       if (totals.latencies.empty()) break;

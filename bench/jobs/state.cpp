@@ -43,7 +43,9 @@ void count_keys(const weir::Stream<std::int64_t>& keys, std::string last_line = 
 /// Each of the two subtasks takes about 500 records a second, from a source that could give a hundred million.
 void slow_sink(weir::Job& job) {
   job.read(weir::sequence(0, job.integer_arg("seconds") * 1000 - 1))
-      .map([](std::int64_t index) { return Event{key_of(index, 1000), 1}; })
+      .map([](std::int64_t index) {
+        return Event{key_of(index, 1000), 1};
+      })
       .key_by<0>()
       .sum(weir::field<1>)
       .map([](const Event& event) {
@@ -67,7 +69,8 @@ bool build_state_workload(const std::string& name, weir::Job& job) {
     count_keys(job.read(weir::sequence(0, keys - 1)), "filled");
     silence(job).write(weir::discard());
   } else {
-    const auto trickle = job.read(weir::generator(random_key).count(1000 * job.integer_arg("seconds")).per_second(1000));
+    const auto trickle =
+        job.read(weir::generator(random_key).count(1000 * job.integer_arg("seconds")).per_second(1000));
     count_keys(job.read(weir::sequence(0, keys - 1)).union_with(trickle));
   }
   return true;

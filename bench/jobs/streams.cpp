@@ -29,7 +29,9 @@ void windows(weir::Job& job, const weir::WindowGrid& grid) {
   using Sum = weir::Windowed<std::int64_t, std::int64_t>;
   const std::int64_t events = job.integer_arg("events");
   job.read(weir::sequence(0, events - 1))
-      .event_time([half = events / 2](std::int64_t index) { return weir::from_millis((index < half ? index : index - half) / 500); })
+      .event_time([half = events / 2](std::int64_t index) {
+        return weir::from_millis((index < half ? index : index - half) / 500);
+      })
       .map(to_event(job.integer_arg("keys")))
       .key_by<0>()
       .window(grid)

@@ -54,7 +54,8 @@ Case read_case(const std::string& path) {
               .expected = read_rows(json["expected"]),
               .late = read_rows(json["late"])};
   flatten(json["op"], "", result.op);
-  if (json["watermark_delay"].error() == simdjson::SUCCESS) result.watermark_delay = std::int64_t(json["watermark_delay"]);
+  if (json["watermark_delay"].error() == simdjson::SUCCESS)
+    result.watermark_delay = std::int64_t(json["watermark_delay"]);
   for (const Json item : json["input"]) result.items.push_back(read_item(item));
   return result;
 }

@@ -87,9 +87,11 @@ auto with_assigner(const Op& op, const Use& use) {
   const std::string type = op.text("assigner.type");
   const weir::Duration size = op.millis("assigner.size");
   if (type == "tumbling") return use(weir::tumbling(size).offset(op.millis("assigner.offset")));
-  if (type == "sliding") return use(weir::sliding(size, op.millis("assigner.slide")).offset(op.millis("assigner.offset")));
+  if (type == "sliding")
+    return use(weir::sliding(size, op.millis("assigner.slide")).offset(op.millis("assigner.offset")));
   if (type == "session") return use(weir::sessions(op.millis("assigner.gap")));
-  if (type == "dynamic_session") return use(weir::sessions([](const Event& event) { return weir::Duration{event.value}; }));
+  if (type == "dynamic_session")
+    return use(weir::sessions([](const Event& event) { return weir::Duration{event.value}; }));
   if (type == "global") return use(weir::global_window());
   op.unknown("assigner.type");
 }

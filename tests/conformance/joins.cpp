@@ -20,11 +20,13 @@ Results build_join(const Op& op, const Inputs& inputs) {
   const auto right = inputs.at(1).key_by(&Event::key);
   if (op.text("type") == "interval_join") {
     const auto pairs = left.interval_join(
-        right, {op.millis("lower"), op.millis("upper"), op.flag("lower_exclusive"), op.flag("upper_exclusive")}, pair_row);
+        right, {op.millis("lower"), op.millis("upper"), op.flag("lower_exclusive"), op.flag("upper_exclusive")},
+        pair_row);
     return {pairs, pairs.late_records().union_with(pairs.late_right_records())};
   }
-  const auto windows = with_assigner(op, [&](const auto& assigner) { return left.join(right).window(assigner); })
-                           .allowed_lateness(op.millis("lateness"));
+  const auto windows = with_assigner(op, [&](const auto& assigner) {
+                         return left.join(right).window(assigner);
+                       }).allowed_lateness(op.millis("lateness"));
   return {op.text("type") == "co_group" ? windows.co_group(groups_row).drop_late_records()
                                         : windows.inner(pair_row).drop_late_records()};
 }

@@ -42,13 +42,14 @@ std::vector<std::string> comparable(std::vector<std::string> rows, bool is_multi
   return rows;
 }
 
-void compare(const char* what, const std::vector<std::string>& expected, const std::vector<std::string>& found, bool is_multiset) {
+void compare(const char* what, const std::vector<std::string>& expected, const std::vector<std::string>& found,
+             bool is_multiset) {
   const auto wanted = comparable(expected, is_multiset);
   const auto got = comparable(found, is_multiset);
   const auto [left, right] = std::ranges::mismatch(wanted, got);
   if (left == wanted.end() && right == got.end()) return;
-  weir::throw_permanent(std::string(what) + " differ: expected " + (left != wanted.end() ? *left : "no more") + ", found " +
-                        (right != got.end() ? *right : "no more"));
+  weir::throw_permanent(std::string(what) + " differ: expected " + (left != wanted.end() ? *left : "no more") +
+                        ", found " + (right != got.end() ? *right : "no more"));
 }
 
 /// Leaves out the watermark column.
@@ -73,7 +74,8 @@ void run(const Case& test, const Variant& variant) {
     for (const auto& source : sources) {
       const weir::Stream<Event> events = job.read(source);
       const auto time_of = [](const Event& event) { return weir::from_millis(event.ts); };
-      inputs.push_back(test.watermark_delay ? events.event_time(time_of, weir::Duration{*test.watermark_delay}) : events);
+      inputs.push_back(test.watermark_delay ? events.event_time(time_of, weir::Duration{*test.watermark_delay})
+                                            : events);
     }
     const Results results = build(test.op, inputs);
     results.rows.write(rows);
@@ -93,8 +95,8 @@ void run(const Case& test, const Variant& variant) {
 
   std::vector<std::string> found;
   for (const auto& [row, arrival] : rows.take_with_arrivals()) {
-    found.push_back("[" + row.key + "," + listed({weir::to_millis(arrival.time)}) + "," + time_or_null(arrival.watermark) +
-                    "," + row.columns + "]");
+    found.push_back("[" + row.key + "," + listed({weir::to_millis(arrival.time)}) + "," +
+                    time_or_null(arrival.watermark) + "," + row.columns + "]");
   }
   // A restored sink has not seen the earlier watermarks.
   compare("rows", variant.restores ? without_watermarks(test.expected) : test.expected,

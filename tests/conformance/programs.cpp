@@ -49,7 +49,8 @@ struct Program {
 
   void on_timer(weir::Timestamp time, const std::string& key, Context& context) {
     const std::int64_t value = total.get().value_or(0);
-    for (const std::int64_t emitted : buffer.get(time).value_or(std::vector{value})) report(key, "timer", emitted, context);
+    for (const std::int64_t emitted : buffer.get(time).value_or(std::vector{value}))
+      report(key, "timer", emitted, context);
     buffer.erase(time);
     if (program == "timeout" || program == "dedup") {
       total.clear();

@@ -9,7 +9,8 @@ std::string key_text(weir::Unit /*key*/) { return "null"; }
 
 template <class K>
 Row window_row(const K& key, const weir::Window& window, const std::string& result) {
-  const std::string bounds = window.is_global() ? "null,null" : listed({weir::to_millis(window.start), weir::to_millis(window.end)});
+  const std::string bounds =
+      window.is_global() ? "null,null" : listed({weir::to_millis(window.start), weir::to_millis(window.end)});
   return {key_text(key), bounds + "," + result};
 }
 
@@ -39,7 +40,8 @@ Results apply_function(const Op& op, const weir::WindowedStream<Event, K, Evicts
     return {sums.map(to_row), sums.late_records()};
   }
   if (function == "stats") {
-    const auto stats = windows.aggregate(weir::count(), weir::sum(&Event::value), weir::min(&Event::value), weir::max(&Event::value));
+    const auto stats =
+        windows.aggregate(weir::count(), weir::sum(&Event::value), weir::min(&Event::value), weir::max(&Event::value));
     const auto to_row = [](const auto& result) {
       const auto [count, sum, min, max] = result.value;
       return window_row(result.key, {result.start, result.end}, array_of({count, sum, min, max}));
@@ -47,10 +49,11 @@ Results apply_function(const Op& op, const weir::WindowedStream<Event, K, Evicts
     return {stats.map(to_row), stats.late_records()};
   }
   if (function != "list" && function != "sorted_list") op.unknown("function");
-  const auto lists = windows.process([sorted = function == "sorted_list"](const K& key, const weir::Window& window,
-                                                                          std::span<const Event> events, weir::Collector<Row>& out) {
-    out.emit(window_row(key, window, array_of(values_of(events, sorted))));
-  });
+  const auto lists =
+      windows.process([sorted = function == "sorted_list"](const K& key, const weir::Window& window,
+                                                           std::span<const Event> events, weir::Collector<Row>& out) {
+        out.emit(window_row(key, window, array_of(values_of(events, sorted))));
+      });
   return {lists, lists.late_records()};
 }
 
@@ -59,7 +62,8 @@ Results apply_evictor(const Op& op, const weir::WindowedStream<Event, K, Evicts>
   if (!op.has("evictor.count")) return apply_function(op, windows);
   const auto evictor = weir::keep_last(static_cast<std::size_t>(op.number("evictor.count")));
   // The case's evictor takes the place of the one that a sliding count window has.
-  return apply_function(op, op.flag("evictor.after") ? windows.evictor({}).evictor_after(evictor) : windows.evictor(evictor));
+  return apply_function(
+      op, op.flag("evictor.after") ? windows.evictor({}).evictor_after(evictor) : windows.evictor(evictor));
 }
 
 }  // namespace
@@ -75,8 +79,10 @@ Results build_window(const Op& op, const Inputs& inputs) {
   }
   const std::int64_t size = op.number("assigner.size");
   const std::int64_t slide = op.number("assigner.slide");
-  if (slide == 0) return all ? apply_evictor(op, events.count_window_all(size)) : apply_evictor(op, keyed.count_window(size));
-  return all ? apply_evictor(op, events.count_window_all(size, slide)) : apply_evictor(op, keyed.count_window(size, slide));
+  if (slide == 0)
+    return all ? apply_evictor(op, events.count_window_all(size)) : apply_evictor(op, keyed.count_window(size));
+  return all ? apply_evictor(op, events.count_window_all(size, slide))
+             : apply_evictor(op, keyed.count_window(size, slide));
 }
 
 }  // namespace conformance

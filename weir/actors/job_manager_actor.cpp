@@ -35,7 +35,9 @@ class JobManagerActor final : public caf::event_based_actor, private JobHost {
     if (master_.has_ended()) quit();
   }
 
-  void deploy(std::shared_ptr<const Deployment> deployment) override { send(task_manager_, parcel(std::move(deployment))); }
+  void deploy(std::shared_ptr<const Deployment> deployment) override {
+    send(task_manager_, parcel(std::move(deployment)));
+  }
   void command(TaskCommand command) override { send(task_manager_, parcel(command)); }
 
   void schedule(std::chrono::nanoseconds delay, Action action) override {
@@ -63,7 +65,8 @@ class JobManagerActor final : public caf::event_based_actor, private JobHost {
 
 caf::actor spawn_job_manager(caf::actor_system& system, ActorSetting setting, JobSpec spec, caf::actor task_manager,
                              JobObserver observer) {
-  return spawn<JobManagerActor>(system, setting.may_detach, setting, std::move(spec), std::move(task_manager), std::move(observer));
+  return spawn<JobManagerActor>(system, setting.may_detach, setting, std::move(spec), std::move(task_manager),
+                                std::move(observer));
 }
 
 }  // namespace weir

@@ -41,14 +41,14 @@ class JobMaster {
 
  private:
   enum class Phase : std::uint8_t {
-    loading,      // the latest checkpoint
-    deploying,    // waits for TaskRunning
-    running,      // between checkpoints
-    snapshotting, // waits for SnapshotTaken
+    loading,       // the latest checkpoint
+    deploying,     // waits for TaskRunning
+    running,       // between checkpoints
+    snapshotting,  // waits for SnapshotTaken
     publishing,
-    committing,   // waits for CommitsDone
-    concluding,   // records that the commits are done, and writes any savepoint
-    stopping,     // waits for TaskStopped
+    committing,  // waits for CommitsDone
+    concluding,  // records that the commits are done, and writes any savepoint
+    stopping,    // waits for TaskStopped
     backing_off,
     ended,
   };

@@ -10,7 +10,8 @@ std::optional<Duration> RestartPolicy::on_failure(const Error& error, std::uint6
   if (!first_cause_) first_cause_ = error;
   repeats_ = last_message_ == error.what() ? repeats_ + 1 : 1;
   last_message_ = error.what();
-  const bool may_pass = error.kind() == ErrorKind::transient || (error.kind() == ErrorKind::user_code && repeats_ < max_repeats);
+  const bool may_pass =
+      error.kind() == ErrorKind::transient || (error.kind() == ErrorKind::user_code && repeats_ < max_repeats);
   if (!may_pass || !settings_.restarts || failures_ >= settings_.restart_attempts) return std::nullopt;
   Duration delay = settings_.first_restart_delay;
   for (std::uint32_t i = 0; i < std::min(failures_, 64U) && delay < settings_.max_restart_delay; ++i) delay *= 2;

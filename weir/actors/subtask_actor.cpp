@@ -93,7 +93,8 @@ class SubtaskActor final : public caf::event_based_actor, private TaskHost {
 caf::actor spawn_subtask(caf::actor_system& system, ActorSetting setting, std::shared_ptr<const Deployment> deployment,
                          std::size_t task, caf::actor supervisor) {
   const bool is_blocking = deployment->plan->chain_of_task(task).blocking;
-  return spawn<SubtaskActor>(system, setting.may_detach && is_blocking, setting, std::move(deployment), task, std::move(supervisor));
+  return spawn<SubtaskActor>(system, setting.may_detach && is_blocking, setting, std::move(deployment), task,
+                             std::move(supervisor));
 }
 
 }  // namespace weir

@@ -12,7 +12,8 @@ void throw_permanent(const std::string& message) { throw Error(ErrorKind::perman
 void throw_system(const std::string& action, int error_number) {
   const bool permanent = error_number == ENOENT || error_number == EACCES || error_number == EPERM ||
                          error_number == ENOTDIR || error_number == EISDIR || error_number == EROFS ||
-                         error_number == ENAMETOOLONG || error_number == EPIPE || error_number == ENOSPC || error_number == EDQUOT || error_number == EFBIG;
+                         error_number == ENAMETOOLONG || error_number == EPIPE || error_number == ENOSPC ||
+                         error_number == EDQUOT || error_number == EFBIG;
   throw Error(permanent ? ErrorKind::permanent : ErrorKind::transient,
               "cannot " + action + ": " + std::generic_category().message(error_number));
 }

@@ -10,7 +10,8 @@ namespace weir {
 
 class Pace {
  public:
-  Pace(std::chrono::nanoseconds target, std::size_t most) : target_(target), most_(most), rows_(std::min(most, start)) {}
+  Pace(std::chrono::nanoseconds target, std::size_t most)
+      : target_(target), most_(most), rows_(std::min(most, start)) {}
 
   /// About as many rows as take the target time. It starts small and at most doubles with each measurement.
   std::size_t rows() const { return rows_; }

@@ -22,10 +22,10 @@ void PerRecordOperator::set_timer(TimeDomain domain, const Key& key, const Timer
 std::size_t PerRecordOperator::on_rows(Batch& batch, std::size_t first, std::size_t end) {
   constexpr std::size_t rows_ahead = 128;
   if (first == 0) {
- prefetched_ = 0;
- event_timers_.tidy();
- processing_timers_.tidy();
- }
+    prefetched_ = 0;
+    event_timers_.tidy();
+    processing_timers_.tidy();
+  }
   std::size_t row = first;
   do {
     if (row == prefetched_ && !batch.keys.empty()) {

@@ -17,7 +17,7 @@ namespace weir {
 struct Barrier {
   std::uint64_t checkpoint = 0;  // rises through the life of a run, from 1
   bool last = false;             // the job ends or stops here: nothing follows
-  bool ends_run = false;  // all input is done, so the checkpoint needs only the pending commits
+  bool ends_run = false;         // all input is done, so the checkpoint needs only the pending commits
 };
 
 /// What a writer leaves in a checkpoint. Each string is the sink's own description of some hidden output.

@@ -14,9 +14,7 @@ constexpr auto is_later = [](const KeyQueue::Entry& a, const KeyQueue::Entry& b)
 }  // namespace
 
 KeyQueue::KeyQueue(Table& pages, std::size_t memory_budget)
-    : pages_(pages),
-      memory_limit_(std::min(memory_budget / 16, std::size_t{32} << 20U)),
-      shrink_at_(memory_limit_) {}
+    : pages_(pages), memory_limit_(std::min(memory_budget / 16, std::size_t{32} << 20U)), shrink_at_(memory_limit_) {}
 
 const Type& KeyQueue::page_type() { return type_of<Page>(); }
 

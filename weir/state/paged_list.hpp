@@ -30,7 +30,9 @@ class PagedList {
 
   /// For list 0 of each key.
   void prefetch(std::span<const Key> keys) const {
-    table_->prefetch(keys, [](const void* head) { __builtin_prefetch(std::to_address(static_cast<const Page*>(head)->items.end())); });
+    table_->prefetch(keys, [](const void* head) {
+      __builtin_prefetch(std::to_address(static_cast<const Page*>(head)->items.end()));
+    });
   }
 
   void append(const Key& key, std::int64_t list, T item) const {

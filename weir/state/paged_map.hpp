@@ -33,7 +33,8 @@ class PagedMap {
   Table& table() const { return *table_; }
 
   void prefetch(std::span<const Key> owners) const {
-    table_->prefetch(owners, [](const void* root) { __builtin_prefetch(static_cast<const Page*>(root)->entries.data()); });
+    table_->prefetch(owners,
+                     [](const void* root) { __builtin_prefetch(static_cast<const Page*>(root)->entries.data()); });
   }
 
   bool empty(const Key& owner) const { return table_->find(owner) == no_slot; }

@@ -130,7 +130,7 @@ class Table {
   std::vector<std::uint8_t> flags_;
   std::unique_ptr<SpilledEntries> spilled_;
   std::size_t dead_ = 0;  // at most this many slots are not live
-  Slot recent_ = 0;  // operators ask for the same entry several times in a row
+  Slot recent_ = 0;       // operators ask for the same entry several times in a row
   int scans_ = 0;
   std::uint64_t logged_entries_ = 0;
   HeapEstimate heap_;

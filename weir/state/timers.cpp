@@ -47,7 +47,9 @@ class Timers::Implementation {
     if (by_key_.empty(key)) --keys_;
   }
 
-  std::optional<Timestamp> earliest() const { return queue_->empty() ? std::nullopt : std::optional(queue_->earliest()); }
+  std::optional<Timestamp> earliest() const {
+    return queue_->empty() ? std::nullopt : std::optional(queue_->earliest());
+  }
 
   void prefetch(std::span<const Key> keys) {
     by_key_.prefetch(keys);
@@ -59,7 +61,8 @@ class Timers::Implementation {
       const KeyQueue::Entry entry = queue_->pop(time, upcoming);
       --queued_;
       const Slot slot = queued_at_->find(entry.key);
-      if (slot == no_slot || queued_at_->value<Timestamp>(slot) != entry.time) continue;  // It was queued earlier since.
+      if (slot == no_slot || queued_at_->value<Timestamp>(slot) != entry.time)
+        continue;  // It was queued earlier since.
       std::optional<Due> due;
       const Sets::Entry* first = by_key_.first(entry.key);
       if (first != nullptr && first->first.time == entry.time) {
@@ -122,7 +125,9 @@ void Timers::erase(const Key& key, const Timer& timer) { implementation_->erase(
 
 std::optional<Timestamp> Timers::earliest() const { return implementation_->earliest(); }
 
-std::optional<Timers::Due> Timers::pop(Timestamp time, Upcoming upcoming) { return implementation_->pop(time, upcoming); }
+std::optional<Timers::Due> Timers::pop(Timestamp time, Upcoming upcoming) {
+  return implementation_->pop(time, upcoming);
+}
 
 void Timers::prefetch(std::span<const Key> keys) { implementation_->prefetch(keys); }
 

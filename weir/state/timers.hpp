@@ -44,7 +44,8 @@ class Timers {
   /// No timer is earlier than this; it may be the time of one that has been erased.
   std::optional<Timestamp> earliest() const;
   /// Removes the earliest timer, if it is at or before `time`.
-  std::optional<Due> pop(Timestamp time, Upcoming upcoming = [](std::span<const Key>) {});
+  std::optional<Due> pop(
+      Timestamp time, Upcoming upcoming = [](std::span<const Key>) {});
   void prefetch(std::span<const Key> keys);
 
  private:

@@ -33,7 +33,10 @@ class RecordingSink final : public Sink {
       : recording_(std::move(recording)), sees_watermarks_(sees_watermarks) {}
 
   SinkTraits traits() const override {
-    return {.name = "test output", .effect = SinkTraits::Effect::none, .blocking = false, .sees_watermarks = sees_watermarks_};
+    return {.name = "test output",
+            .effect = SinkTraits::Effect::none,
+            .blocking = false,
+            .sees_watermarks = sees_watermarks_};
   }
   std::unique_ptr<SinkWriter> open(const SinkContext& context) const override {
     return std::make_unique<RecordingWriter>(recording_, context.subtask);

@@ -44,7 +44,8 @@ class TestOutput {
   }
   std::vector<std::pair<T, Arrival>> take_with_arrivals() const {
     std::vector<std::pair<T, Arrival>> records;
-    for (T& record : recording_->rows.as<T>()) records.emplace_back(std::move(record), recording_->arrivals[records.size()]);
+    for (T& record : recording_->rows.as<T>())
+      records.emplace_back(std::move(record), recording_->arrivals[records.size()]);
     recording_->rows.clear();
     recording_->arrivals.clear();
     return records;

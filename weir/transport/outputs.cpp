@@ -90,7 +90,8 @@ void Outputs::scatter(std::span<OutputChannel> channels, Batch& batch) {
       continue;
     }
     Batch& gathering = channels[target].gathering(batch.input);
-    if (gathering.size() == 0) gathering.reserve_like(batch, std::min(batch_size_ + batch_size_ / 8, 3 * indexes.size()));
+    if (gathering.size() == 0)
+      gathering.reserve_like(batch, std::min(batch_size_ + batch_size_ / 8, 3 * indexes.size()));
     gathering.take_rows_and_marks(batch, indexes);
     channels[target].send_if_full();
   }

@@ -99,7 +99,8 @@ class Combiner final : public Operator {
     accumulators_.resize(index_.size());
     aggregation_->add(accumulators_, slots_, batch.rows, first);
     rows_combined_ += slots_.size();
-    first_close_ = std::min(first_close_, grid_.window(grid_.slice_at(from_millis(earliest_start)).first_window).last_time());
+    first_close_ =
+        std::min(first_close_, grid_.window(grid_.slice_at(from_millis(earliest_start)).first_window).last_time());
   }
 
   bool is_full() const {

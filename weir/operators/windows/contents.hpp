@@ -163,9 +163,9 @@ class CoGroupContents final : public WindowContents {
     right_.clear(key, window);
   }
   void prefetch(std::span<const Key> keys) override {
- left_.prefetch(keys);
- right_.prefetch(keys);
- }
+    left_.prefetch(keys);
+    right_.prefetch(keys);
+  }
 
  private:
   RecordLists<Left> left_;
