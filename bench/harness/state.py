@@ -32,7 +32,8 @@ def overhead(weir: Weir, _: Flink, *, name: str, events: int) -> list[Row]:
 
 def trickle(weir: Weir, _: Flink) -> list[Row]:
     def cost(keys: int) -> tuple[float, float]:
-        report = weir.run_with_report("trickle", "--keys", keys, "--seconds", 6)[1]
+        # Long enough that the last four checkpoints come well after the fill, also on a slow day.
+        report = weir.run_with_report("trickle", "--keys", keys, "--seconds", 12)[1]
         last = report.periodic_checkpoints(at_least=4)[-4:]
         return median(each.duration_ms for each in last), median(each.written_bytes for each in last) / 1024
 
