@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weir/core/backoff.hpp"
+
 namespace weir {
 
 std::optional<Duration> RestartPolicy::on_failure(const Error& error, std::uint64_t random) {
@@ -23,9 +25,7 @@ std::optional<Duration> RestartPolicy::on_loss(std::uint64_t random) {
 }
 
 Duration RestartPolicy::delay_after(std::uint32_t failures, std::uint64_t random) const {
-  Duration delay = settings_.first_restart_delay;
-  for (std::uint32_t i = 0; i < std::min(failures, 64U) && delay < settings_.max_restart_delay; ++i) delay *= 2;
-  return std::min(delay, settings_.max_restart_delay) * static_cast<std::int64_t>(90 + random % 21) / 100;
+  return growing_delay(settings_.first_restart_delay, settings_.max_restart_delay, failures, random);
 }
 
 void RestartPolicy::on_checkpoint(bool is_well) {
