@@ -44,9 +44,8 @@ std::size_t PlainStream::write(std::span<const iovec> parts) {
 
 void throw_disconnected(int error_number) {
   const bool is_closed = error_number == 0 || error_number == ECONNRESET || error_number == EPIPE;
-  throw Error(ErrorKind::transient, is_closed
-                                        ? "the other side closed the connection"
-                                        : "the connection broke: " + std::system_category().message(error_number));
+  throw Disconnected(is_closed ? "the other side closed the connection"
+                               : "the connection broke: " + std::system_category().message(error_number));
 }
 
 }  // namespace weir

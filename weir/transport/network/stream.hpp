@@ -10,12 +10,18 @@
 #include <sys/uio.h>
 
 #include "weir/core/descriptor.hpp"
+#include "weir/core/error.hpp"
 
 namespace weir {
 
 /// A failure that dialling again would only repeat.
 struct Refusal : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+/// The other side has closed the connection, or it broke.
+struct Disconnected : Error {
+  explicit Disconnected(const std::string& message) : Error(ErrorKind::transient, message) {}
 };
 
 /// Logs why a connection was refused, unless that only repeats the last such line.
@@ -34,6 +40,8 @@ class Stream {
   virtual std::size_t write(std::span<const iovec> parts) = 0;
   /// Whether shake_hands() or read() is held up until the socket can be written.
   virtual bool needs_room() const { return false; }
+  /// Of the other end's certificate, as RFC 2253 writes it. Empty without one.
+  virtual std::string peer_subject() const { return {}; }
 };
 
 /// The socket must outlive it.

@@ -10,6 +10,7 @@
 #include <openssl/x509v3.h>
 
 #include "weir/transport/network/openssl.hpp"
+#include "weir/transport/network/sockets.hpp"
 
 namespace weir {
 namespace {
@@ -48,10 +49,38 @@ void verify_own_certificate(SSL_CTX* context, const TlsFiles& files) {
               ::X509_verify_cert_error_string(::X509_STORE_CTX_get_error(check.get())));
 }
 
+/// OpenSSL's own way to use a socket, except that a write to a closed one raises no SIGPIPE.
+const BIO_METHOD* quiet_socket_method() {
+  static const auto method = [] {
+    auto made = own_openssl(::BIO_meth_new(BIO_TYPE_SOCKET, "quiet socket"), ::BIO_meth_free);
+    ::BIO_meth_set_create(made.get(), ::BIO_meth_get_create(::BIO_s_socket()));
+    ::BIO_meth_set_destroy(made.get(), ::BIO_meth_get_destroy(::BIO_s_socket()));
+    ::BIO_meth_set_ctrl(made.get(), ::BIO_meth_get_ctrl(::BIO_s_socket()));
+    ::BIO_meth_set_read(made.get(), ::BIO_meth_get_read(::BIO_s_socket()));
+    ::BIO_meth_set_write(made.get(), [](BIO* socket, const char* bytes, int size) {
+      const auto number = static_cast<int>(BIO_get_fd(socket, nullptr));
+      const auto sent = static_cast<int>(::send(number, bytes, static_cast<std::size_t>(size), MSG_NOSIGNAL));
+      BIO_clear_retry_flags(socket);
+      if (::BIO_sock_should_retry(sent) != 0) BIO_set_retry_write(socket);
+      return sent;
+    });
+    return made;
+  }();
+  return method.get();
+}
+
 class TlsStream final : public Stream {
  public:
-  TlsStream(SSL_CTX* context, const Descriptor& socket, Side side) : tls_(own_openssl(::SSL_new(context), ::SSL_free)) {
-    require_openssl(::SSL_set_fd(tls_.get(), socket.get()) == 1);
+  TlsStream(SSL_CTX* context, const Descriptor& socket, Side side, const std::string& host)
+      : tls_(own_openssl(::SSL_new(context), ::SSL_free)), host_(host) {
+    BIO* const ends = ::BIO_new(quiet_socket_method());
+    require_openssl(ends != nullptr);
+    BIO_set_fd(ends, socket.get(), BIO_NOCLOSE);
+    ::SSL_set_bio(tls_.get(), ends, ends);
+    if (!host.empty()) {
+      require_openssl(::SSL_set1_host(tls_.get(), host.c_str()) == 1);
+      if (!is_ip_address(host)) SSL_set_tlsext_host_name(tls_.get(), host.c_str());
+    }
     side == Side::dialler ? ::SSL_set_connect_state(tls_.get()) : ::SSL_set_accept_state(tls_.get());
   }
 
@@ -83,6 +112,17 @@ class TlsStream final : public Stream {
 
   bool needs_room() const override { return SSL_want_write(tls_.get()); }
 
+  std::string peer_subject() const override {
+    const X509* const certificate = ::SSL_get0_peer_certificate(tls_.get());
+    if (certificate == nullptr) return {};
+    const auto text = own_openssl(::BIO_new(::BIO_s_mem()), ::BIO_free);
+    require_openssl(::X509_NAME_print_ex(text.get(), ::X509_get_subject_name(certificate), 0,
+                                         XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB) >= 0);
+    char* start = nullptr;
+    const long size = BIO_get_mem_data(text.get(), &start);
+    return {start, static_cast<std::size_t>(size)};
+  }
+
  private:
   std::size_t attempt(FunctionRef<int()> call) {
     // The queue belongs to the thread, so what another link left there would fail this one.
@@ -104,7 +144,12 @@ class TlsStream final : public Stream {
     const std::string cause = take_openssl_error();
     if (is_accepted_) throw Error(ErrorKind::transient, "TLS failed: " + cause);
     const std::string remedy = "; all nodes need valid certificates from one authority";
-    if (const long verdict = ::SSL_get_verify_result(tls_.get()); verdict != X509_V_OK) {
+    const long verdict = ::SSL_get_verify_result(tls_.get());
+    if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+      throw Refusal("the other side's certificate is not for " + host_ +
+                    "; reach it under a name that the certificate has, or give it one for this name");
+    }
+    if (verdict != X509_V_OK) {
       throw Refusal(std::string("the other side's certificate is not accepted: ") +
                     ::X509_verify_cert_error_string(verdict) + remedy);
     }
@@ -113,13 +158,15 @@ class TlsStream final : public Stream {
   }
 
   std::unique_ptr<SSL, void (*)(SSL*)> tls_;
+  std::string host_;
   bool is_accepted_ = false;  // in TLS 1.3, a dialler learns of a refusal only when it first reads
 };
 
-}  // namespace
-
-TlsContext::TlsContext(const TlsFiles& files) : context_(own_openssl(::SSL_CTX_new(::TLS_method()), ::SSL_CTX_free)) {
-  SSL_CTX* const context = context_.get();
+/// `check_certificate` runs before the key is loaded.
+std::shared_ptr<SSL_CTX> load_context(const TlsFiles& files, SSL_verify_cb verify,
+                                      FunctionRef<void(SSL_CTX*)> check_certificate) {
+  std::shared_ptr<SSL_CTX> owner = own_openssl(::SSL_CTX_new(::TLS_method()), ::SSL_CTX_free);
+  SSL_CTX* const context = owner.get();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   // Frames show where a message was cut short, so the end needs no notice.
   ::SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET | SSL_OP_IGNORE_UNEXPECTED_EOF);
@@ -128,7 +175,7 @@ TlsContext::TlsContext(const TlsFiles& files) : context_(own_openssl(::SSL_CTX_n
   SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
   SSL_CTX_set_read_ahead(context, 1);
   ::SSL_CTX_set_default_read_buffer_len(context, 4 * record_size);
-  ::SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, verify_node_certificate);
+  ::SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, verify);
   // Or an encrypted key would ask for its password on the terminal.
   ::SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
 
@@ -136,15 +183,30 @@ TlsContext::TlsContext(const TlsFiles& files) : context_(own_openssl(::SSL_CTX_n
        [&](const char* path) { return ::SSL_CTX_load_verify_file(context, path); });
   load(files.certificate, "the node's certificate",
        [&](const char* path) { return ::SSL_CTX_use_certificate_chain_file(context, path); });
-  verify_own_certificate(context, files);
+  check_certificate(context);
   load(files.key, "the key of " + files.certificate, [&](const char* path) {
     return ::SSL_CTX_use_PrivateKey_file(context, path, SSL_FILETYPE_PEM) == 1 ? ::SSL_CTX_check_private_key(context)
                                                                                : 0;
   });
+  return owner;
 }
 
+}  // namespace
+
+std::shared_ptr<SSL_CTX> load_mutual_tls(const TlsFiles& files) {
+  return load_context(files, nullptr, [](SSL_CTX*) {});
+}
+
+std::unique_ptr<Stream> secure_stream(SSL_CTX& context, const Descriptor& socket, Side side, const std::string& host) {
+  return std::make_unique<TlsStream>(&context, socket, side, host);
+}
+
+TlsContext::TlsContext(const TlsFiles& files)
+    : context_(load_context(files, verify_node_certificate,
+                            [&](SSL_CTX* context) { verify_own_certificate(context, files); })) {}
+
 std::unique_ptr<Stream> TlsContext::secure(const Descriptor& socket, Side side) const {
-  return std::make_unique<TlsStream>(context_.get(), socket, side);
+  return secure_stream(*context_, socket, side);
 }
 
 }  // namespace weir
