@@ -46,6 +46,9 @@ class MemoryInput final : public Input {
   std::string_view rest_;
 };
 
+/// Appends the first of `announced` bytes, and reserves no more for the rest than those so far justify.
+void append_announced(std::string& out, std::string_view arrived, std::uint64_t announced);
+
 void put_i32(std::string& out, std::int32_t value);
 void put_i64(std::string& out, std::int64_t value);
 /// Text that is too long for it is cut short.

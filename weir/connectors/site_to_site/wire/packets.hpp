@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -36,10 +37,13 @@ class PacketWriter {
   std::uint32_t crc_ = 0;
 };
 
+/// Is told of memory before it is taken, and may refuse by throwing.
+using ClaimMemory = std::function<void(std::uint64_t bytes)>;
+
 /// Reads the packets of one transaction. One that is past a limit throws a permanent Error that names the limit.
 class PacketReader {
  public:
-  PacketReader(Input& in, bool is_compressed, const SizeLimits& limits);
+  PacketReader(Input& in, bool is_compressed, const SizeLimits& limits, ClaimMemory claim = {});
   PacketReader(const PacketReader&) = delete;
   PacketReader& operator=(const PacketReader&) = delete;
   ~PacketReader();
@@ -52,9 +56,12 @@ class PacketReader {
  private:
   class Inflater;
 
+  void count(std::uint64_t bytes);
+
   Input& in_;
   std::unique_ptr<Inflater> inflater_;
   SizeLimits limits_;
+  ClaimMemory claim_;
   std::uint64_t bytes_ = 0;
   std::uint32_t crc_ = 0;
 };

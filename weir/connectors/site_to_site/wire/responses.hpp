@@ -45,9 +45,10 @@ Response read_response(Input& in);
 std::string describe(const Response& response);
 
 // The data of a RAW transaction, whichever side sends it: packets with continue_transaction between them, and
-// finish_transaction after the last. Both return the CRC. A cancellation throws.
+// finish_transaction after the last. Both return the CRC, and neither flushes. A cancellation throws.
 std::string write_raw_packets(Output& out, const std::vector<std::string_view>& packets, bool compresses);
-std::string read_raw_packets(Input& in, bool is_compressed, const SizeLimits& limits, std::vector<Packet>& packets);
+std::string read_raw_packets(Input& in, bool is_compressed, const SizeLimits& limits, std::vector<Packet>& packets,
+                             ClaimMemory claim = {});
 
 // The bare bytes that answer a negotiation.
 inline constexpr std::uint8_t resource_accepted = 20;
