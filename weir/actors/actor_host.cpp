@@ -69,6 +69,7 @@ class ActorGroup final : public TaskGroup {
   ActorGroup(const ActorGroup&) = delete;
   ActorGroup& operator=(const ActorGroup&) = delete;
   ~ActorGroup() override {
+    std::stop_source(deployment_->stop).request_stop();
     for (const caf::actor& task : *tasks_) kill_actor(task);
   }
 
@@ -79,6 +80,7 @@ class ActorGroup final : public TaskGroup {
   }
 
   void command(const TaskCommand& command) override {
+    if (std::holds_alternative<StopTask>(command)) std::stop_source(deployment_->stop).request_stop();
     const bool is_for_sources =
         std::holds_alternative<TakeCheckpoint>(command) || std::holds_alternative<EndInput>(command);
     for (std::size_t task = 0; task < tasks_->size(); ++task) {

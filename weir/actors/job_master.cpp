@@ -11,6 +11,7 @@ namespace {
 // An idle job that has run this long is as well as one that makes progress.
 constexpr std::chrono::minutes settling_time{1};
 constexpr Duration first_interval_after_pause{50};
+constexpr Duration board_delay{50};
 
 std::uint64_t new_segment_bytes(const Manifest& manifest, const Manifest& previous) {
   std::set<std::string_view> old_files;
@@ -93,6 +94,8 @@ void JobMaster::deploy(Attempt attempt) {
   alive_ = tasks_;
   progress_.assign(tasks_, {});
   heard_.assign(tasks_, {});
+  posts_.assign(tasks_, {});
+  was_deployed_transmitting_ = attempt.is_transmitting = spec_.is_transmitting;
   attempt_ = attempt.name;
   counters_at_start_ = latest_->counters;
   host_.deploy(std::move(attempt));
@@ -106,6 +109,8 @@ void JobMaster::on_report(TaskReport report) {
     return on_stopped();
   }
   if (phase_ == Phase::stopping) return;
+  if (report.observations) on_observed(report.task, std::move(*report.observations));
+  if (std::holds_alternative<CheckpointWanted>(report.news)) return on_request(RequestCheckpoint{});
   if (const auto* failed = std::get_if<TaskFailed>(&report.news)) return fail(*failed);
   if (auto* taken = std::get_if<SnapshotTaken>(&report.news)) {
     pending_.tasks[report.task] = std::move(taken->snapshot);
@@ -128,6 +133,11 @@ void JobMaster::on_request(const JobRequest& request) {
     return on_cancel({.how = JobEnded::How::failed, .error = failure->error});
   }
   if (ending_) return;
+  if (const auto* transmission = std::get_if<RequestTransmission>(&request)) {
+    spec_.is_transmitting = transmission->is_on;
+    if (is_deployed()) host_.command(SetTransmission{spec_.is_transmitting});
+    return;
+  }
   const auto* stop = std::get_if<RequestStop>(&request);
   // Someone at a terminal would rather have the last checkpoint than wait for a restart.
   const bool gives_up =
@@ -145,7 +155,28 @@ void JobMaster::on_cancel(JobEnded ending) {
   stop_tasks();
 }
 
+void JobMaster::on_observed(std::size_t task, Observations observations) {
+  const bool has_new_posts = std::exchange(posts_[task], observations.posts) != observations.posts;
+  observer_(TaskObserved{task, std::move(observations)});
+  if (!has_new_posts || std::exchange(is_board_due_, true)) return;
+  agenda_.after(board_delay, [this] {
+    is_board_due_ = false;
+    if (is_deployed()) show_board();
+  });
+}
+
+void JobMaster::show_board() {
+  Board board;
+  for (const Board& posts : posts_) {
+    for (const auto& [topic, texts] : posts) board[topic].insert(board[topic].end(), texts.begin(), texts.end());
+  }
+  if (!board.empty()) host_.command(ShowBoard{std::move(board)});
+}
+
 void JobMaster::on_running() {
+  // What has changed during the deployment has not reached the tasks.
+  show_board();
+  if (spec_.is_transmitting != was_deployed_transmitting_) host_.command(SetTransmission{spec_.is_transmitting});
   deployed_ = environment_.steady_now();
   observer_(JobStarted{latest_->checkpoint, std::chrono::floor<Duration>(deployed_ - began_)});
   if (barrier_.ends_run) return enter(Phase::committing);

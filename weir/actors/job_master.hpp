@@ -59,6 +59,8 @@ class JobMaster {
   void load();
   void deploy(Attempt attempt);
   void on_cancel(JobEnded ending);
+  void on_observed(std::size_t task, Observations observations);
+  void show_board();
   void on_running();
   void continue_running(Duration longest_interval = Duration::max());
   void begin_checkpoint();
@@ -76,6 +78,7 @@ class JobMaster {
   /// Goes on with `then` if no phase has begun meanwhile.
   void after(std::chrono::nanoseconds delay, std::function<void()> then);
   void enter(Phase phase);
+  bool is_deployed() const { return phase_ >= Phase::running && phase_ <= Phase::concluding; }
   Counters total(const std::vector<Counters>& by_task) const;
 
   JobSpec spec_;
@@ -105,6 +108,9 @@ class JobMaster {
   std::vector<std::bitset<std::variant_size_v<decltype(TaskReport::news)>>> heard_;  // by task: the kinds of its news
   std::vector<Counters> progress_;
   std::vector<Counters> counters_at_barrier_;
+  std::vector<Board> posts_;
+  bool is_board_due_ = false;
+  bool was_deployed_transmitting_ = true;
 
   std::shared_ptr<Manifest> latest_;  // known to be durable
   Manifest pending_;

@@ -31,6 +31,7 @@ struct JobSpec {
   std::optional<FenceHolder> cluster;  // set if the job runs on one
   /// Whether someone has got rows from a job that only prints, and would get them again after a restart.
   std::function<bool()> has_printed = [] { return true; };
+  bool is_transmitting = true;
 };
 
 /// All tasks have their state, and records begin to flow.
@@ -42,6 +43,12 @@ struct JobStarted {
 /// The totals of the run so far.
 struct JobProgress {
   Counters counters;
+};
+
+/// What a task's operators have to tell has changed.
+struct TaskObserved {
+  std::size_t task;
+  Observations observations;
 };
 
 /// It is durable, and its output is committed.
@@ -78,8 +85,8 @@ struct JobEnding {
   JobEnded outcome;
 };
 
-using JobEvent =
-    std::variant<JobStarted, JobProgress, CheckpointDone, SavepointDone, JobRestarting, JobEnding, JobEnded>;
+using JobEvent = std::variant<JobStarted, JobProgress, TaskObserved, CheckpointDone, SavepointDone, JobRestarting,
+                              JobEnding, JobEnded>;
 /// Called on the master's loop.
 using JobObserver = std::function<void(const JobEvent&)>;
 
@@ -101,12 +108,16 @@ struct RequestFailure {
 };
 /// Ends the job at once. It can go on from its last checkpoint.
 struct RequestCancel {};
+/// Stops or starts the job's site-to-site clients.
+struct RequestTransmission {
+  bool is_on;
+};
 /// Asks what the job is waiting for. `reply` gets a sentence for people, on the master's loop.
 struct RequestStatus {
   std::function<void(const std::string&)> reply;
 };
 
 using JobRequest = std::variant<RequestCheckpoint, RequestStop, RequestSavepoint, RequestDrain, RequestFailure,
-                                RequestCancel, RequestStatus>;
+                                RequestCancel, RequestTransmission, RequestStatus>;
 
 }  // namespace weir

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <variant>
 #include <vector>
@@ -26,8 +28,9 @@ struct Attempt {
   std::uint64_t epoch = 0;  // rises with each attempt; a report from an earlier one is ignored
   std::string name;         // sorts after that of every earlier attempt, also of other processes
   Checkpoint start;         // its folder is also where new segments go
+  bool is_transmitting = true;
 };
-WEIR_RECORD(Attempt, epoch, name, start)
+WEIR_RECORD(Attempt, epoch, name, start, is_transmitting)
 
 /// An attempt as one process sees it.
 struct Deployment : Attempt {
@@ -37,6 +40,9 @@ struct Deployment : Attempt {
   PlantedFaults faults;
   RemoteTasks remote;
   std::size_t slot_memory = SIZE_MAX;  // for the state of all tasks in one slot
+  std::string node_host;
+  /// Reaches a task that is blocked in an operator, and so would not read StopTask.
+  std::stop_source stop;
 
   bool runs_here(std::size_t task) const { return !remote.contains(task); }
 };
@@ -55,8 +61,16 @@ WEIR_RECORD(CheckpointComplete, checkpoint)
 /// To the same tasks: their sources end where they are.
 struct EndInput {};
 struct StopTask {};
+struct SetTransmission {
+  bool is_on;
+};
+WEIR_RECORD(SetTransmission, is_on)
+struct ShowBoard {
+  Board board;
+};
+WEIR_RECORD(ShowBoard, board)
 
-using TaskCommand = std::variant<TakeCheckpoint, CheckpointComplete, EndInput, StopTask>;
+using TaskCommand = std::variant<TakeCheckpoint, CheckpointComplete, EndInput, StopTask, SetTransmission, ShowBoard>;
 
 // From a task.
 
@@ -77,6 +91,8 @@ struct TaskFailed {
 };
 /// It will touch no more files.
 struct TaskStopped {};
+/// Something waits for a checkpoint that the task has not taken yet.
+struct CheckpointWanted {};
 
 /// The rows that have crossed a task's channels.
 struct Traffic {
@@ -91,8 +107,11 @@ struct TaskReport {
   std::uint64_t epoch;
   std::size_t task;
   Counters counters;  // of this attempt; with a snapshot, as they stood at its barrier
-  std::variant<TaskRunning, TaskFinished, SnapshotTaken, CommitsDone, TaskProgress, TaskFailed, TaskStopped> news;
+  std::variant<TaskRunning, TaskFinished, SnapshotTaken, CommitsDone, TaskProgress, TaskFailed, TaskStopped,
+               CheckpointWanted>
+      news;
   Traffic traffic;
+  std::optional<Observations> observations;  // if they have changed
 };
 
 }  // namespace weir

@@ -252,6 +252,16 @@ void OperatorChain::on_checkpoint_complete(std::uint64_t checkpoint) {
   for (const auto& stage : stages_) stage->call([&](Operator& op) { op.on_checkpoint_complete(checkpoint); });
 }
 
+bool OperatorChain::is_committing() {
+  bool is_any = false;
+  for (const auto& stage : stages_) stage->call([&](Operator& op) { is_any = op.is_committing() || is_any; });
+  return is_any;
+}
+
+void OperatorChain::on_transmission() {
+  for (const auto& stage : stages_) stage->call([](Operator& op) { op.on_transmission(); });
+}
+
 std::vector<StateDescription> declared_states(const Plan& plan, Environment& environment) {
   struct NoLinks final : Links {
     void send(std::size_t /*task*/, ChannelMessage /*message*/) override {}

@@ -54,6 +54,8 @@ class OperatorChain {
   /// For a chain that begins with a source.
   void end_input();
   void on_checkpoint_complete(std::uint64_t checkpoint);
+  bool is_committing();
+  void on_transmission();
 
  private:
   class Stage;

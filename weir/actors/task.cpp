@@ -46,7 +46,11 @@ Task::Task(std::shared_ptr<const Deployment> deployment, std::size_t index, Envi
                .run = deployment_->start.manifest.run.id,
                .attempt = deployment_->name,
                .batch_mode = deployment_->plan->batch_mode,
-               .tracks_origins = deployment_->plan->tracks_origins},
+               .tracks_origins = deployment_->plan->tracks_origins,
+               .monitor = Monitor([doorbell = doorbell_] { doorbell->ring(); }),
+               .stop = deployment_->stop.get_token(),
+               .node_host = deployment_->node_host,
+               .is_transmitting = deployment_->is_transmitting},
       store_(store_setup(*deployment_, index), environment.storage(), io_),
       gate_(deployment_->wiring[index].inputs, links_, subtask_.settings.batch_size,
             !deployment_->faults.skip_alignment),
@@ -68,12 +72,16 @@ void Task::receive(const TaskCommand& command) {
     io_.cancel();
     phase_ = std::max(phase_, Phase::stopping);
   }
+  if (const auto* shown = std::get_if<ShowBoard>(&command)) return subtask_.monitor.set_board(shown->board);
+  const auto* transmission = std::get_if<SetTransmission>(&command);
+  if (transmission != nullptr) subtask_.is_transmitting = transmission->is_on;
   if (phase_ != Phase::running && phase_ != Phase::halted) return;
   try {
+    if (transmission != nullptr) return operators_->on_transmission();
     if (const auto* take = std::get_if<TakeCheckpoint>(&command)) return operators_->push(take->barrier);
     if (std::holds_alternative<EndInput>(command)) return operators_->end_input();
     operators_->on_checkpoint_complete(std::get<CheckpointComplete>(command).checkpoint);
-    io_.when_done([this] { report(CommitsDone{}); });
+    is_committing_ = true;
   } catch (...) {
     fail();
   }
@@ -83,9 +91,13 @@ Instant Task::run() {
   doorbell_->answer();
   try {
     if (phase_ == Phase::created) begin_restore();
-    if (phase_ < Phase::failed) io_.poll();
     if (phase_ == Phase::restoring && !is_restoring()) open();
+    if (phase_ < Phase::failed) {
+      report_commits();
+      io_.poll();
+    }
     if (phase_ == Phase::running) return work();
+    if (phase_ == Phase::halted) return report_progress(subtask_.environment.steady_now());
   } catch (...) {
     fail();
   }
@@ -123,7 +135,13 @@ void Task::open() {
   operators_->open(only_commits);
   phase_ = only_commits ? Phase::halted : Phase::running;
   report(TaskRunning{});
-  if (only_commits) io_.when_done([this] { report(CommitsDone{}); });
+  is_committing_ = only_commits;
+}
+
+void Task::report_commits() {
+  if (!is_committing_ || operators_->is_committing()) return;
+  is_committing_ = false;
+  io_.when_done([this] { report(CommitsDone{}, phase_ == Phase::halted ? new_observations() : std::nullopt); });
 }
 
 Instant Task::work() {
@@ -143,6 +161,7 @@ Instant Task::work() {
     operators_->pause();
     last_pause_ = now;
   }
+  if (subtask_.wants_checkpoint && !std::exchange(has_asked_for_checkpoint_, true)) report(CheckpointWanted{});
   const Instant next_report = report_progress(now);
   return has_more ? now : std::min(next_wake_, next_report);
 }
@@ -166,6 +185,7 @@ bool Task::take_step(Instant now) {
 
 void Task::take_snapshot(const Barrier& barrier) {
   subtask_.environment.reach("checkpoint: before snapshot");
+  subtask_.wants_checkpoint = has_asked_for_checkpoint_ = false;
   TaskReport taken{deployment_->epoch, index_, subtask_.counters,
                    SnapshotTaken{barrier.ends_run ? store_.snapshot_commits() : store_.snapshot()}, traffic()};
   io_.when_done([this, taken = std::move(taken)]() mutable {
@@ -176,23 +196,34 @@ void Task::take_snapshot(const Barrier& barrier) {
 }
 
 Instant Task::report_progress(Instant now) {
-  if (subtask_.counters == reported_ && traffic() == reported_traffic_) return never;
+  // Other threads change metrics without a word, so those are looked at regularly.
+  const bool is_monitored = subtask_.monitor.is_in_use();
+  const bool has_moved = subtask_.counters != reported_ || traffic() != reported_traffic_;
+  if (!has_moved && !is_monitored) return never;
   if (now - last_report_ < progress_interval) return last_report_ + progress_interval;
   last_report_ = now;
-  report(TaskProgress{});
-  return never;
+  if (std::optional<Observations> seen = new_observations(); seen || has_moved) report(TaskProgress{}, std::move(seen));
+  return is_monitored ? now + progress_interval : never;
 }
 
-void Task::report(decltype(TaskReport::news) news) {
+std::optional<Observations> Task::new_observations() {
+  Observations seen = subtask_.monitor.collect();
+  if (seen == reported_observations_) return std::nullopt;
+  reported_observations_ = seen;
+  reported_observations_.events.clear();
+  return seen;
+}
+
+void Task::report(decltype(TaskReport::news) news, std::optional<Observations> observations) {
   reported_ = subtask_.counters;
   reported_traffic_ = traffic();
-  host_.report({deployment_->epoch, index_, reported_, std::move(news), reported_traffic_});
+  host_.report({deployment_->epoch, index_, reported_, std::move(news), reported_traffic_, std::move(observations)});
 }
 
 void Task::fail() {
   phase_ = Phase::failed;
   io_.cancel();
-  report(TaskFailed{current_error()});
+  report(TaskFailed{current_error()}, new_observations());
 }
 
 }  // namespace weir

@@ -52,8 +52,10 @@ class Task {
   Instant work();
   bool take_step(Instant now);
   void take_snapshot(const Barrier& barrier);
+  void report_commits();
   Instant report_progress(Instant now);
-  void report(decltype(TaskReport::news) news);
+  std::optional<Observations> new_observations();
+  void report(decltype(TaskReport::news) news, std::optional<Observations> observations = {});
   void fail();
   Traffic traffic() const { return {gate_.rows_taken(), outputs_.rows_sent()}; }
   bool is_restoring() const { return restore_ && !restore_->done; }
@@ -74,12 +76,15 @@ class Task {
   Phase phase_ = Phase::created;
   std::shared_ptr<Restore> restore_;
   bool has_finished_ = false;
+  bool is_committing_ = false;
+  bool has_asked_for_checkpoint_ = false;  // since its last snapshot
   Instant next_wake_ = never;
   Instant last_flush_;
   Instant last_pause_;
   Instant last_report_;
   Counters reported_;
   Traffic reported_traffic_;
+  Observations reported_observations_;
 };
 
 }  // namespace weir

@@ -16,14 +16,25 @@ bool allows_dropped_state(const Options::value_type& option) {
   return option.first.ends_with(".ignore-unclaimed-state");
 }
 
+bool is_about_transmission(const Operation& operation) {
+  return operation.kind == stop_transmission || operation.kind == start_transmission;
+}
+
 }  // namespace
 
 void ClusterJob::operate(Operation operation) {
   std::vector<OperationOutcome>& outcomes = record_.view.operations;
   if (std::ranges::count(outcomes, operation.id, &OperationOutcome::id) > 0) return;
   check_can_take(operation);
-  if (record_.operation) conclude_operation(refusal(ErrorKind::permanent, "the job was cancelled meanwhile"));
   if (outcomes.size() >= kept_outcomes) outcomes.erase(outcomes.begin());
+  if (is_about_transmission(operation)) {
+    // It does not wait its turn, since a stop may be waiting for it. The outcome of a pending operation stays last.
+    outcomes.insert(outcomes.end() - (record_.operation ? 1 : 0), {operation.id, true});
+    record_.view.is_transmitting = operation.kind == start_transmission;
+    if (run_) run_->request(RequestTransmission{record_.view.is_transmitting});
+    return keeper_.commit();
+  }
+  if (record_.operation) conclude_operation(refusal(ErrorKind::permanent, "the job was cancelled meanwhile"));
   outcomes.push_back({operation.id});
   PendingOperation pending{operation.id, operation.kind, operation.folder};
   if (operation.kind == rescale || operation.kind == upgrade) pending.next = next_package(std::move(operation));
@@ -33,6 +44,7 @@ void ClusterJob::operate(Operation operation) {
 
 void ClusterJob::check_can_take(const Operation& operation) const {
   if (ending_ || is_closed_) throw_permanent("the job has already ended");
+  if (is_about_transmission(operation)) return;
   if (operation.kind == cancel) {
     if (record_.operation && record_.operation->kind == cancel) throw_permanent("the job is already being cancelled");
     return;
@@ -92,6 +104,8 @@ void ClusterJob::advance(const PendingOperation& operation) {
       return;
     case rescale:
     case upgrade: return advance_change(operation);
+    case stop_transmission:
+    case start_transmission: return;
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "weir/cluster/job_package.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/monitor.hpp"
 
 namespace weir {
 
@@ -38,7 +39,16 @@ WEIR_RECORD(Failure, time, kind, message, stack_trace, task_manager)
 /// Something that is done to a job, and takes a while. A job has at most one under way, but a cancel overrides it.
 struct Operation {
   /// The values are stored: add new ones at the end.
-  enum class Kind : std::uint8_t { cancel, savepoint, stop, drain, rescale, upgrade };
+  enum class Kind : std::uint8_t {
+    cancel,
+    savepoint,
+    stop,
+    drain,
+    rescale,
+    upgrade,
+    stop_transmission,
+    start_transmission
+  };
 
   std::string id;  // 32 hexadecimal digits. Asking again with the same one changes nothing.
   Kind kind = Kind::cancel;
@@ -89,8 +99,16 @@ struct TaskView {
   std::string task_manager;         // its id; empty while the task has no slot
   std::uint64_t rows_received = 0;  // over channels, in this attempt
   std::uint64_t rows_sent = 0;
+  std::vector<Sample> samples;
+  std::vector<Remark> troubles;
 };
-WEIR_RECORD(TaskView, state, task_manager, rows_received, rows_sent)
+WEIR_RECORD(TaskView, state, task_manager, rows_received, rows_sent, samples, troubles)
+
+struct EventView {
+  Timestamp time;
+  Remark remark;
+};
+WEIR_RECORD(EventView, time, remark)
 
 struct JobView {
   std::string id;
@@ -113,10 +131,12 @@ struct JobView {
   std::string late_folder;
   std::string savepoint;           // the one that a stop wrote
   bool had_nothing_to_do = false;  // so it finished without running
+  std::vector<EventView> events;   // the last few, oldest first
+  bool is_transmitting = true;     // its site-to-site clients
 };
 WEIR_RECORD(JobView, id, name, state, waiting_for, missing_slots, submitted, changed, outline, tasks, counters,
             counters_at_start, restarts, checkpoints, failures, notices, operations, checkpoint_folder, late_folder,
-            savepoint, had_nothing_to_do)
+            savepoint, had_nothing_to_do, events, is_transmitting)
 
 /// What a node says about itself when it joins.
 struct NodeInfo {

@@ -90,6 +90,10 @@ void Execution::on_report(Part& part, TaskReport report) {
   TaskView& view = tasks_[report.task];
   view.rows_received = std::max(view.rows_received, report.traffic.received);
   view.rows_sent = std::max(view.rows_sent, report.traffic.sent);
+  if (report.observations) {
+    view.samples = report.observations->samples;
+    view.troubles = report.observations->troubles;
+  }
   if (std::holds_alternative<TaskRunning>(report.news)) view.state = TaskView::State::running;
   if (std::holds_alternative<TaskFinished>(report.news)) view.state = TaskView::State::finished;
   if (const auto* failed = std::get_if<TaskFailed>(&report.news)) {
@@ -117,6 +121,7 @@ void Execution::on_end(Part& part, const WorkerEnd& end) {
   fail(part, failure, end.is_cut_off());
   for (const std::size_t task : part.tasks) {
     if (tasks_[task].state < TaskView::State::finished) tasks_[task].state = state;
+    tasks_[task].troubles.clear();
     observer_.on_report({epoch_, task, {}, TaskStopped{}});
   }
 }

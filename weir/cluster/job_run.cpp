@@ -8,12 +8,13 @@ namespace weir {
 namespace {
 
 constexpr std::size_t kept_in_history = 16;
+constexpr std::size_t kept_events = 64;
 // Killing a worker is as safe as a crash, so a restart does not wait long for one that is busy.
 constexpr Duration patience_before_restart{200};
 
 template <class T>
-void add_to_history(std::vector<T>& history, T entry) {
-  if (history.size() >= kept_in_history) history.erase(history.begin());
+void add_to_history(std::vector<T>& history, T entry, std::size_t kept = kept_in_history) {
+  if (history.size() >= kept) history.erase(history.begin());
   history.push_back(std::move(entry));
 }
 
@@ -45,7 +46,8 @@ JobSpec JobRun::make_spec() const {
                .run = job_.run,
                .has_begun = true,
                .cluster = FenceHolder{view_.id, context_.term, [store = context_.store] { store->confirm_term(); }},
-               .has_printed = [&record = keeper_.record()] { return record.is_attached && record.has_printed; }};
+               .has_printed = [&record = keeper_.record()] { return record.is_attached && record.has_printed; },
+               .is_transmitting = view_.is_transmitting};
   for (const auto& [key, value] : job_.options) spec.settings.set(key, value);
   if (RunKeeper* runs = context_.setup.runs) {
     spec.list_outputs = [runs, job = std::make_shared<const PreparedJob>(job_)](const std::string& run) {
@@ -136,8 +138,15 @@ void JobRun::execute(const std::vector<Share>& free) {
 
 void JobRun::on_event(const JobEvent& event) {
   if (const auto* progress = std::get_if<JobProgress>(&event)) return void(view_.counters = progress->counters);
-  context_.reconcile_soon();
   Environment& environment = agenda_.environment();
+  if (const auto* observed = std::get_if<TaskObserved>(&event)) {
+    for (const Remark& remark : observed->observations.events) {
+      environment.log("the job " + view_.id + ", '" + remark.owner + "': " + remark.text);
+      add_to_history(view_.events, {environment.now(), remark}, kept_events);
+    }
+    return;
+  }
+  context_.reconcile_soon();
   if (const auto* started = std::get_if<JobStarted>(&event)) return on_started(*started);
   if (const auto* done = std::get_if<CheckpointDone>(&event)) return on_checkpoint(*done);
   if (const auto* saved = std::get_if<SavepointDone>(&event)) return void(savepoint_done_ = *saved);

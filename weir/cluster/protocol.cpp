@@ -56,17 +56,19 @@ Report to_message(TaskReport report) {
   if (const auto* failed = std::get_if<TaskFailed>(&report.news)) {
     message.failure = {failed->error.kind(), failed->error.what()};
   }
+  message.observations = std::move(report.observations);
   return message;
 }
 
 TaskReport to_report(Report message) {
   using News = decltype(TaskReport::news);
   std::array<News, std::variant_size_v<News>> kinds{
-      TaskRunning{}, TaskFinished{}, SnapshotTaken{std::move(message.snapshot)},
-      CommitsDone{}, TaskProgress{}, TaskFailed{Error(message.failure.kind, message.failure.message)},
-      TaskStopped{}};
-  return {message.epoch, message.task, message.counters, std::move(kinds[message.news % kinds.size()]),
-          message.traffic};
+      TaskRunning{}, TaskFinished{},    SnapshotTaken{std::move(message.snapshot)},
+      CommitsDone{}, TaskProgress{},    TaskFailed{Error(message.failure.kind, message.failure.message)},
+      TaskStopped{}, CheckpointWanted{}};
+  return {message.epoch,    message.task,
+          message.counters, std::move(kinds[message.news % kinds.size()]),
+          message.traffic,  std::move(message.observations)};
 }
 
 }  // namespace weir::protocol

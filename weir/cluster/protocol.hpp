@@ -130,8 +130,9 @@ struct Report {
   std::uint8_t news = 0;  // the index in the variant
   TaskSnapshot snapshot;
   Refused failure;
+  std::optional<Observations> observations;
 };
-WEIR_RECORD(Report, epoch, task, counters, traffic, news, snapshot, failure)
+WEIR_RECORD(Report, epoch, task, counters, traffic, news, snapshot, failure, observations)
 Report to_message(TaskReport report);
 TaskReport to_report(Report message);
 
@@ -150,9 +151,10 @@ struct PrintCredit {
 };
 WEIR_RECORD(PrintCredit, bytes, prints_to_client)
 
-using Message = std::variant<Join, Welcome, Redirect, Probe, ProbeAnswer, Launch, Kill, Exited, Leaving, MayLeave,
-                             Hello, Prepare, Prepared, Begin, Begun, Refused, Deploy, TakeCheckpoint,
-                             CheckpointComplete, EndInput, StopTask, Report, PeerLost, Print, PrintCredit>;
+using Message =
+    std::variant<Join, Welcome, Redirect, Probe, ProbeAnswer, Launch, Kill, Exited, Leaving, MayLeave, Hello, Prepare,
+                 Prepared, Begin, Begun, Refused, Deploy, TakeCheckpoint, CheckpointComplete, EndInput, StopTask,
+                 SetTransmission, ShowBoard, Report, PeerLost, Print, PrintCredit>;
 
 std::string encode(const Message& message);
 /// Nothing if the bytes are malformed.

@@ -86,7 +86,8 @@ struct Histogram {
 class Monitor {
  public:
   /// `notify` is called from any thread when there is news other than a changed value.
-  explicit Monitor(std::function<void()> notify = {});
+  explicit Monitor(std::function<void()> notify);
+  Monitor() : Monitor(nullptr) {}
   /// A handle whose observations are collected together with this one's.
   Monitor for_operator(std::string name) const;
 

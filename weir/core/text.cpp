@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <cxxabi.h>
@@ -54,6 +55,19 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
   return fmt::to_string(fmt::join(parts, separator));
 }
 
+std::vector<std::string> split_list(std::string_view text, char separator) {
+  constexpr std::string_view space = " \t\r\n";
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const std::string_view part = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(part.size() + 1, text.size()));
+    const std::size_t first = part.find_first_not_of(space);
+    if (first != std::string_view::npos)
+      parts.emplace_back(part.substr(first, part.find_last_not_of(space) + 1 - first));
+  }
+  return parts;
+}
+
 std::string did_you_mean(std::string_view wrong, std::span<const std::string> candidates) {
   const std::string* nearest = nullptr;
   std::size_t limit = std::max<std::size_t>(3, wrong.size() / 2);
@@ -81,6 +95,17 @@ std::string format_bytes(std::uint64_t bytes) {
 }
 
 std::string format_id(std::uint64_t id) { return fmt::format("{:016x}", id); }
+
+std::string format_uuid(std::uint64_t high, std::uint64_t low) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  __uint128_t bits =
+      __uint128_t{(high & ~std::uint64_t{0xf000}) | 0x4000U} << 64U | (low << 2U >> 2U) | std::uint64_t{1} << 63U;
+  std::string text = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+  for (auto letter = text.rbegin(); letter != text.rend(); ++letter) {
+    if (*letter != '-') *letter = digits[static_cast<std::size_t>(std::exchange(bits, bits >> 4U) & 15U)];
+  }
+  return text;
+}
 
 std::string class_name(const std::type_info& type) {
   const std::unique_ptr<char, void (*)(void*)> full(abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr),

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <typeinfo>
+#include <vector>
 
 namespace weir {
 
@@ -13,6 +14,8 @@ namespace weir {
 void append_json_string(std::string& out, std::string_view text);
 
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+/// The parts between separators, without the white space around them. Empty ones are left out.
+std::vector<std::string> split_list(std::string_view text, char separator);
 
 /// "; did you mean 'NAME'?" for the candidate nearest to `wrong`, or nothing if none is near.
 std::string did_you_mean(std::string_view wrong, std::span<const std::string> candidates);
@@ -25,6 +28,8 @@ std::string format_count(std::uint64_t count, std::string_view noun);
 std::string format_bytes(std::uint64_t bytes);
 /// Sixteen hexadecimal digits.
 std::string format_id(std::uint64_t id);
+/// A UUID of version 4. It keeps all bits but four of `high`, and the top two of `low`.
+std::string format_uuid(std::uint64_t high, std::uint64_t low);
 
 /// A class's name without namespaces and template arguments; nothing for a lambda.
 std::string class_name(const std::type_info& type);

@@ -45,6 +45,7 @@ constexpr auto commands = std::to_array<CommandEntry>({
     {"status", "Show the state of a job on a cluster", make_status_command},
     {"stop", "Stop a job on a cluster with a savepoint", make_stop_command},
     {"cancel", "End a job on a cluster at once", make_cancel_command},
+    {"transmission", "Stop or start the site-to-site clients of a running job", make_transmission_command},
     {"savepoint", "Write a savepoint of a running job", make_savepoint_command},
     {"rescale", "Change the parallelism of a running job", make_rescale_command},
     {"upgrade", "Replace a running job with a new build, and keep its state", make_upgrade_command},

@@ -7,6 +7,7 @@
 #include "weir/core/status_line.hpp"
 #include "weir/core/storage.hpp"
 #include "weir/core/text.hpp"
+#include "weir/node/client/job_text.hpp"
 
 namespace weir {
 namespace {
@@ -38,6 +39,8 @@ void RunMonitor::on_event(const JobEvent& event) {
       say("records are arriving late, behind the watermark; " +
           (some_saved ? "they are saved in " + options_.late_folder : "the job routes or drops them"));
     }
+  } else if (const auto* observed = std::get_if<TaskObserved>(&event)) {
+    for (const Remark& remark : observed->observations.events) say(printable(describe_remark(remark)));
   } else if (const auto* done = std::get_if<CheckpointDone>(&event)) {
     if (options_.keeps_checkpoints) report_.checkpoints.push_back(*done);
   } else if (const auto* restart = std::get_if<JobRestarting>(&event)) {

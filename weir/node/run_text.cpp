@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <set>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -24,6 +25,16 @@ std::string describe_counters(const Counters& counters) {
   if (counters.bad > 0) text += ", " + format_count(counters.bad) + " bad";
   if (counters.far_future > 0) text += ", " + format_count(counters.far_future) + " stamped far in the future";
   return text;
+}
+
+std::string describe_remark(const Remark& remark) { return "'" + remark.owner + "': " + remark.text; }
+
+std::vector<std::string> troubles_of(const JobView& job) {
+  std::set<std::string> troubles;
+  for (const TaskView& task : job.tasks) {
+    for (const Remark& trouble : task.troubles) troubles.insert(describe_remark(trouble));
+  }
+  return {troubles.begin(), troubles.end()};
 }
 
 std::string describe_pace(std::uint64_t records, std::chrono::nanoseconds took) {

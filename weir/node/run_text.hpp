@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weir/actors/job_spec.hpp"
+#include "weir/cluster/control.hpp"
 
 namespace weir {
 
@@ -14,6 +15,9 @@ std::string describe_counters(const Counters& counters);
 /// "0.25 s, 25,732 records/s".
 std::string describe_pace(std::uint64_t records, std::chrono::nanoseconds took);
 std::string describe_restart(const JobRestarting& restart);
+std::string describe_remark(const Remark& remark);
+/// What stands in the way of the job's operators now, each thing once.
+std::vector<std::string> troubles_of(const JobView& job);
 
 struct RunReport {
   std::vector<CheckpointDone> checkpoints;

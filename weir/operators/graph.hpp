@@ -51,12 +51,14 @@ struct Port {
   std::string name;
   const Type* type = nullptr;
   bool timed = false;
-  bool is_saved = false;  // a late port that the job ignores: the planner has added a sink for it
+  bool is_saved =
+      false;  // a port of late records or dead letters that the job ignores: the planner has added a sink for it
 };
 
 /// An operator with two inputs has a second port of this name right after the first.
 inline constexpr const char* late_port = "late records";
 inline constexpr const char* bad_records_port = "bad records";
+inline constexpr const char* dead_letters_port = "dead letters";
 
 /// What an operator's result depends on, beyond the set of records that it gets.
 enum class Order : std::uint8_t {
@@ -116,7 +118,7 @@ struct Node {
   bool is_numbered = false;    // the name has a number, since another operator had the same
   bool timed_input = false;    // some input has timestamps
   bool stamps_splits = false;  // on a source and its event_time: the latter keeps a watermark for each split
-  bool saves_late = false;     // a sink that the planner added for late records
+  bool saves_late = false;     // a sink that the planner added for late records or dead letters
   MarkNeed wanted_marks = MarkNeed::none();  // by everything downstream
   std::vector<Split> splits;
   std::uint64_t first_origin = 0;  // of a source: keeps its records apart from those of other sources

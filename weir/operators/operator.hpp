@@ -23,6 +23,11 @@ struct SubtaskContext {
   bool batch_mode;
   bool tracks_origins;  // every batch must say where its rows stood in the input
   Counters counters;
+  Monitor monitor;
+  std::stop_token stop;   // requested when the attempt ends, for calls that block
+  std::string node_host;  // under which the cluster knows this node; empty in an embedded run
+  bool is_transmitting = true;
+  bool wants_checkpoint = false;
 
   /// In a source's chain: the watermarks of its splits, and the split that the batch on its way came from.
   WatermarkMerger split_watermarks;
@@ -40,6 +45,9 @@ class OperatorContext {
   const Settings& settings() const { return shared_.settings; }
   const Node& node() const { return node_; }
   StateRegistry& state() { return state_; }
+  Monitor monitor() const { return shared_.monitor.for_operator(node_.name); }
+  /// Has a checkpoint taken now, or as soon as the one under way is done.
+  void request_checkpoint() { shared_.wants_checkpoint = true; }
 
   /// The batch has timestamps if the port does. Marks reach only the port that they are emitted on.
   virtual void emit(Batch batch, std::size_t port = 0) = 0;
@@ -102,6 +110,11 @@ class Operator {
   /// The last chance to emit and to update state before the snapshot.
   virtual void on_barrier(const Barrier& /*barrier*/) {}
   virtual void on_checkpoint_complete(std::uint64_t /*checkpoint*/) {}
+  /// After that, or after the restore of a final checkpoint: true while the job must wait for output to be delivered.
+  /// It is asked again whenever the operator's waker is called.
+  virtual bool is_committing() { return false; }
+  /// SubtaskContext::is_transmitting has changed.
+  virtual void on_transmission() {}
 
  protected:
   OperatorContext& context() const { return context_; }

@@ -51,6 +51,7 @@ std::size_t Plan::memory_budget(const Chain& chain) const {
 
 bool Plan::has_lasting_output() const {
   return std::ranges::any_of(nodes, [](const Node& node) {
+    if (node.source && node.source->traits().confirms) return true;
     return node.sink && !node.saves_late && node.sink->traits().effect != SinkTraits::Effect::none;
   });
 }
@@ -122,6 +123,7 @@ Node sink_node(std::shared_ptr<const Sink> sink, const Type& type) {
   Node node{.name = traits.name, .make = make_sink_operator, .blocking = traits.blocking};
   node.order = traits.shows_order ? Order::passes_on : Order::irrelevant;
   node.reads_marks = traits.sees_watermarks ? MarkNeed::all() : MarkNeed::none();
+  node.parallelism_limit = traits.parallelism_limit;
   node.sink = std::move(sink);
   return node;
 }

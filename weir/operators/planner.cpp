@@ -6,6 +6,7 @@
 
 #include "weir/operators/ordering.hpp"
 #include "weir/operators/plan.hpp"
+#include "weir/operators/unpacking.hpp"
 
 namespace weir {
 namespace {
@@ -19,7 +20,7 @@ bool decide_batch_mode(const Nodes& nodes, RuntimeMode mode) {
     if (traits.bounded && traits.discovery_interval == Duration::zero()) continue;
     if (mode != RuntimeMode::batch) return false;
     // Asked for outright, batch mode trusts a pipe to end.
-    if (traits.discovery_interval > Duration::zero())
+    if (traits.discovery_interval > Duration::zero() || traits.confirms)
       throw_usage("batch mode needs an end, and '" + node.name + "' has none");
   }
   return mode != RuntimeMode::streaming;
@@ -61,7 +62,8 @@ void make_names_unique(Nodes& nodes) {
   }
 }
 
-void save_unrouted_late_records(Nodes& nodes, const LateSinkFactory& make_late_sink) {
+/// Late records, and what cannot be decoded of packets that their sender has dropped.
+void save_unrouted_records(Nodes& nodes, const LateSinkFactory& make_late_sink) {
   std::set<std::pair<std::size_t, std::size_t>> routed;
   for (const Node& node : nodes) {
     for (const Edge& edge : node.inputs) routed.emplace(edge.from, edge.port);
@@ -69,14 +71,16 @@ void save_unrouted_late_records(Nodes& nodes, const LateSinkFactory& make_late_s
   for (std::size_t index = 0, count = nodes.size(); index < count; ++index) {
     for (std::size_t port = 0; port < nodes[index].ports.size(); ++port) {
       Node& node = nodes[index];
-      if (node.ports[port].name != late_port || node.drops_late || routed.contains({index, port})) continue;
+      const std::string& kind = node.ports[port].name;
+      const bool is_kept = kind == late_port ? !node.drops_late : kind == dead_letters_port;
+      if (!is_kept || routed.contains({index, port})) continue;
       node.ports[port].is_saved = true;
-      const std::string side = port == node.find_port(late_port) ? "" : " (right)";
-      std::string folder = node.name + side;
+      const std::string side = port == node.find_port(kind) ? "" : " (right)";
+      std::string folder = (kind == late_port ? "" : kind + " ") + node.name + side;
       std::ranges::replace_if(
           folder, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
       Node sink = sink_node(make_late_sink(folder.substr(0, 100)), *node.ports[port].type);
-      sink.state_owner = sink.name = "late records of " + node.name + side;
+      sink.state_owner = sink.name = kind + " of " + node.name + side;
       sink.saves_late = true;
       sink.inputs = {{.from = index, .port = port}};
       sink.ports = {{.type = node.ports[port].type}};
@@ -111,7 +115,7 @@ void list_splits(Plan& plan, Environment& environment, const Listings* listings)
     const SourceTraits traits = node.source->traits();
     const bool is_chosen = node.parallelism != 0;
     node.parallelism = std::min(is_chosen ? node.parallelism : plan.settings.parallelism, traits.parallelism_limit);
-    if (listings == nullptr) {
+    if (listings == nullptr || traits.confirms) {
       node.splits = node.source->list_splits({environment, plan.settings, node.parallelism, !order_shows[index]});
     } else if (sources < listings->size()) {
       node.splits = (*listings)[sources];
@@ -265,12 +269,13 @@ Plan make_plan(Graph graph, const Settings& settings, Environment& environment, 
     throw_usage("the job writes nothing; end a stream with .write(...), such as .write(weir::print())");
   }
   make_names_unique(plan.nodes);
+  add_unpacking(plan.nodes, settings.parallelism);
   check_ends(plan.nodes);
   plan.batch_mode = decide_batch_mode(plan.nodes, graph.mode.value_or(settings.runtime_mode));
   plan.tracks_origins = std::ranges::any_of(plan.nodes, [&](const Node& node) {
     return node.reads_origins || (node.order == Order::arrival && is_sorted_by_time(node, plan.batch_mode));
   });
-  save_unrouted_late_records(plan.nodes, make_late_sink);
+  save_unrouted_records(plan.nodes, make_late_sink);
   list_splits(plan, environment, listings);
   decide_parallelism(plan.nodes, settings.parallelism);
   plan.nodes = add_helpers(std::move(plan.nodes), plan.batch_mode);

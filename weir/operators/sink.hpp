@@ -4,12 +4,15 @@
 
 #include <cstdint>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "weir/core/batch.hpp"
 #include "weir/core/environment.hpp"
 #include "weir/core/io_queue.hpp"
+#include "weir/core/monitor.hpp"
+#include "weir/core/settings.hpp"
 
 namespace weir {
 
@@ -39,6 +42,8 @@ struct SinkContext {
   std::uint32_t parallelism;
   std::string writer;   // the same for all subtasks of this sink throughout a run, and unlike any other sink's or run's
   std::string attempt;  // new with every start and restart, and sorts after the earlier ones
+  Monitor monitor;
+  std::stop_token stop;  // requested when the attempt ends, for calls that block
 };
 
 class SinkWriter {
@@ -73,6 +78,7 @@ struct SinkTraits {
   /// For Effect::storage: the folder that it fills. Files there whose names start with "part-" are its committed
   /// output.
   std::string folder;
+  std::uint32_t parallelism_limit = max_parallelism;
 };
 
 /// One object serves all subtasks, from any thread, so it does not change.

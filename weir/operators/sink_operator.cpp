@@ -1,6 +1,7 @@
 #include "weir/operators/sink_operator.hpp"
 
 #include "weir/core/text.hpp"
+#include "weir/operators/outbox.hpp"
 
 namespace weir {
 namespace {
@@ -13,10 +14,7 @@ class SinkOperator final : public Operator {
       : Operator(context),
         sink_(context.node().sink),
         pending_(context.state().list("pending commits", type_of<std::string>(), Scope::commits)),
-        sink_context_{context.environment(),         context.subtask().io,
-                      *context.node().ports[0].type, context.subtask().subtask,
-                      context.subtask().parallelism, writer_id(context.subtask().run, context.node().name),
-                      context.subtask().attempt} {}
+        sink_context_(sink_context_of(context)) {}
 
   void open() override {
     if (sink_context_.subtask == 0) {
@@ -72,7 +70,21 @@ class SinkOperator final : public Operator {
 }  // namespace
 
 std::unique_ptr<Operator> make_sink_operator(OperatorContext& context) {
+  if (const auto* sink = dynamic_cast<const OutboxSink*>(context.node().sink.get())) return make_outbox(context, *sink);
   return std::make_unique<SinkOperator>(context);
+}
+
+SinkContext sink_context_of(OperatorContext& context) {
+  const SubtaskContext& subtask = context.subtask();
+  return {.environment = subtask.environment,
+          .io = subtask.io,
+          .type = *context.node().ports[0].type,
+          .subtask = subtask.subtask,
+          .parallelism = subtask.parallelism,
+          .writer = writer_id(subtask.run, context.node().name),
+          .attempt = subtask.attempt,
+          .monitor = context.monitor(),
+          .stop = subtask.stop};
 }
 
 std::string writer_id(const std::string& run, const std::string& sink) {

@@ -9,6 +9,7 @@
 namespace weir {
 
 std::unique_ptr<Operator> make_sink_operator(OperatorContext& context);
+SinkContext sink_context_of(OperatorContext& context);
 
 /// The SinkContext::writer of a sink in a run.
 std::string writer_id(const std::string& run, const std::string& sink);

@@ -5,12 +5,16 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "weir/core/batch.hpp"
 #include "weir/core/environment.hpp"
+#include "weir/core/monitor.hpp"
 #include "weir/core/settings.hpp"
+#include "weir/operators/packet.hpp"
 
 namespace weir {
 
@@ -94,6 +98,13 @@ class SplitReader {
   virtual ReadStatus read(SourceOutput& out) = 0;
   /// Where a new reader would have to start to give exactly the records that this one has not. Never empty.
   virtual std::string position() const = 0;
+
+  /// All that it has read so far is in this checkpoint, and nothing that it reads from now on.
+  virtual void on_barrier(std::uint64_t /*checkpoint*/) {}
+  /// That checkpoint is durable, so the other system may be told.
+  virtual void on_checkpoint_complete(std::uint64_t /*checkpoint*/) {}
+  /// Called before the first read, and whenever `weir transmission` stops or starts the job's site-to-site clients.
+  virtual void set_transmitting(bool /*is_on*/) {}
 };
 
 struct ListingContext {
@@ -109,6 +120,18 @@ struct ReaderContext {
   const Settings& settings;
   /// Asks for another read. Any thread may call it at any time, also after the reader is gone.
   std::function<void()> wake;
+  /// Has a checkpoint taken as soon as possible. Only within the reader's own members.
+  std::function<void()> request_checkpoint;
+  Monitor monitor;
+  std::stop_token stop;   // requested when the attempt ends, for calls that block
+  std::string node_host;  // under which the cluster knows this node; empty in an embedded run
+};
+
+/// How the packets of a source become its records. The job sees each uuid once, whichever subtasks it comes to.
+struct Unpacking {
+  Duration remembers_uuids_for{0};
+  /// A reader of one packet's records, which outlives it. Empty if the records are the packets themselves.
+  std::function<std::unique_ptr<SplitReader>(const Packet&, const Settings&)> open;
 };
 
 struct SourceTraits {
@@ -124,6 +147,9 @@ struct SourceTraits {
   std::uint32_t parallelism_limit = max_parallelism;
   /// A restored job keeps the splits that it started with and ignores a new listing.
   bool fixed_splits = false;
+  /// Its senders keep what it has not confirmed and forget the rest. So its splits are alike and have no positions,
+  /// and the job's checkpoints may hold the only copy of a record.
+  bool confirms = false;
 };
 
 /// One object serves all subtasks, from any thread, so it does not change.
@@ -137,6 +163,8 @@ class Source {
   /// be closed at any point and opened again at its position.
   virtual std::unique_ptr<SplitReader> open(const Split& split, const std::string& position,
                                             const ReaderContext& context) const = 0;
+  /// If there is one, the readers give packets.
+  virtual std::optional<Unpacking> unpacking() const { return std::nullopt; }
 };
 
 /// A source of records of type T, as Job::read() takes it. Anything with these two members will do.

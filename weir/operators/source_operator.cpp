@@ -25,8 +25,11 @@ class SourceOperator final : public Operator {
         subtask_(context.subtask()),
         node_(context.node()),
         traits_(node_.source->traits()),
+        gives_packets_(node_.source->unpacking()),
         stored_(context.state().list(splits_state_name, type_of<SplitState>(), Scope::all)),
-        reader_context_{context.environment(), context.settings(), context.waker()},
+        reader_context_{
+            context.environment(), context.settings(), context.waker(),   [&context] { context.request_checkpoint(); },
+            context.monitor(),     subtask_.stop,      subtask_.node_host},
         pace_(time_per_read, context.settings().batch_size),
         bad_records_(type_of<BadRecord>()) {}
 
@@ -66,9 +69,19 @@ class SourceOperator final : public Operator {
     schedule_wake();
   }
 
-  void on_barrier(const Barrier& /*barrier*/) override {
+  void on_barrier(const Barrier& barrier) override {
+    for (const std::size_t index : open_) splits_[index].reader->on_barrier(barrier.checkpoint);
     stored_.clear();
+    if (traits_.confirms) return;
     for (SplitState& state : current_states()) stored_.emplace<SplitState>(std::move(state));
+  }
+
+  void on_checkpoint_complete(std::uint64_t checkpoint) override {
+    for (const std::size_t index : open_) splits_[index].reader->on_checkpoint_complete(checkpoint);
+  }
+
+  void on_transmission() override {
+    for (const std::size_t index : open_) splits_[index].reader->set_transmitting(subtask_.is_transmitting);
   }
 
  private:
@@ -213,6 +226,7 @@ class SourceOperator final : public Operator {
     }
     Reading& split = splits_[index];
     split.reader = node_.source->open(split.state.split, split.state.position, reader_context_);
+    split.reader->set_transmitting(subtask_.is_transmitting);
     open_.push_back(index);
   }
 
@@ -237,7 +251,7 @@ class SourceOperator final : public Operator {
       std::iota(batch.origins.begin(), batch.origins.end(), node_.first_origin + state.split.order + state.records);
     }
     state.records += batch.size();
-    subtask_.counters.records_in += batch.size();
+    if (!gives_packets_) subtask_.counters.records_in += batch.size();
     if (!emits_marks()) batch.marks.clear();
     watermarks().merge(index, batch.marks);
     subtask_.current_split = index;
@@ -322,6 +336,7 @@ class SourceOperator final : public Operator {
   SubtaskContext& subtask_;
   const Node& node_;
   SourceTraits traits_;
+  bool gives_packets_;  // whose records are counted when they are unpacked
   Column& stored_;
   ReaderContext reader_context_;
   Pace pace_;

@@ -1,5 +1,8 @@
 #include "weir/state/manifest.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "weir/core/error.hpp"
 
 namespace weir {
@@ -30,14 +33,20 @@ Counters& Counters::operator+=(const Counters& other) {
 
 void Manifest::forget_commits() {
   for (TaskSnapshot& task : tasks) {
-    std::erase_if(task.lists, [&](const ListInfo& list) { return task.states[list.state].scope == Scope::commits; });
+    std::set<std::string> delivered;
+    for (const ListInfo& list : task.lists) {
+      if (task.states[list.state].scope == Scope::deliveries) delivered.insert(task.states[list.state].owner);
+    }
+    std::erase_if(task.tables,
+                  [&](const TableInfo& table) { return delivered.contains(task.states[table.state].owner); });
+    std::erase_if(task.lists, [&](const ListInfo& list) { return is_commit(task.states[list.state].scope); });
   }
 }
 
 bool Manifest::has_commits() const {
   return std::ranges::any_of(tasks, [](const TaskSnapshot& task) {
     return std::ranges::any_of(task.lists,
-                               [&](const ListInfo& list) { return task.states[list.state].scope == Scope::commits; });
+                               [&](const ListInfo& list) { return is_commit(task.states[list.state].scope); });
   });
 }
 

@@ -22,7 +22,10 @@ enum class Scope : std::uint8_t {
   split,        // items are dealt round-robin, or stay where they were if the parallelism is the same
   all,          // every subtask gets the items of all
   commits,      // a sink's pending commits: the first subtask gets all, and they are left out once committed
+  deliveries,   // as overlapping; once delivered, it is left out together with all tables of its owner
 };
+
+constexpr bool is_commit(Scope scope) { return scope == Scope::commits || scope == Scope::deliveries; }
 
 struct StateDescription {
   std::string owner;  // the operator's name

@@ -140,6 +140,10 @@ TaskSnapshot StateStore::snapshot() {
   return snapshot;
 }
 
-TaskSnapshot StateStore::snapshot_commits() const { return describe_state(true); }
+TaskSnapshot StateStore::snapshot_commits() {
+  const bool has_deliveries = std::ranges::any_of(
+      states_, [](const State& state) { return state.description.scope == Scope::deliveries && !state.list.empty(); });
+  return has_deliveries ? snapshot() : describe_state(true);
+}
 
 }  // namespace weir

@@ -34,8 +34,8 @@ class StateStore {
   void restore(const Checkpoint& checkpoint);
   /// Logs what has changed. The snapshot is durable once the I/O posted so far is done.
   TaskSnapshot snapshot();
-  /// Only the pending commits: what the final checkpoint of a finished job holds.
-  TaskSnapshot snapshot_commits() const;
+  /// What the final checkpoint of a finished job holds: only the pending commits, unless deliveries need their tables.
+  TaskSnapshot snapshot_commits();
   /// Spills if memory is short. No operator may hold a slot.
   void make_room();
 

@@ -17,6 +17,7 @@ void decode_state(const StateDescription& stored, bool same_schema, const Type& 
 bool StateStore::takes_from(const TaskSnapshot& old, Scope scope) const {
   switch (scope) {
     case Scope::keyed:
+    case Scope::deliveries:
     case Scope::overlapping: return !old.groups().intersection(groups()).empty();
     case Scope::broadcast: return old.subtask == setup_.subtask % old.parallelism;
     case Scope::split: return old.parallelism != setup_.parallelism || old.subtask == setup_.subtask;

@@ -31,7 +31,8 @@ struct Spelling {
 /// Where a decoder's bytes come from.
 struct InputOrigin {
   std::string name;
-  Storage* storage = nullptr;  // if the name is the path of a file
+  Storage* storage = nullptr;                                      // if the name is the path of a file
+  const std::map<std::string, std::string>* attributes = nullptr;  // if it is a packet
 };
 
 inline constexpr std::size_t reader_slack = 64;

@@ -37,7 +37,7 @@ class RecordReader final : public SplitReader {
         format_(options.format),
         is_custom_(options.custom),
         max_record_bytes_(std::min(settings.max_record_bytes, largest_record)),
-        decoder_(make_decoder(type, options, max_record_bytes_, {input_.name, input_.storage})),
+        decoder_(make_decoder(type, options, max_record_bytes_, {input_.name, input_.storage, input_.attributes})),
         offset_(input_.start.offset),
         line_count_(input_.start.line_count) {
     if (!input_.start.decoder_state.empty()) decoder_->restore(input_.start.decoder_state);

@@ -33,7 +33,8 @@ struct RecordInput {
   bool ends_at_cut = false;
   /// The number of lines before the split, if there are any. Called only for a bad record.
   std::function<std::uint64_t()> lines_before;
-  Storage* storage = nullptr;  // if the name is the path of a file
+  Storage* storage = nullptr;              // if the name is the path of a file
+  const Attributes* attributes = nullptr;  // if it is a packet
 };
 
 std::unique_ptr<SplitReader> make_record_reader(RecordInput input, const Type& type, const DecoderOptions& options,

@@ -43,7 +43,7 @@ struct ClientOptions {
   Duration penalty = std::chrono::seconds{3};
   Duration refresh_interval = std::chrono::seconds{5};
   Duration idle_expiration = std::chrono::seconds{30};
-  std::uint32_t transactions = 4;  // at a time
+  std::uint32_t transactions = 1;  // at a time; with more, packets overtake each other
   BatchLimits batch;
   SizeLimits limits;
   std::string peer_file;  // empty: the list is not kept

@@ -57,8 +57,9 @@ class OperationCommand final : public JobCommand {
   OperationCommand(Action kind, const char* result) : kind_(kind), result_(result) {}
 
   void declare(Parameters& parameters) override {
+    if (kind_ == Action::stop_transmission) parameters.text("ACTION", "stop|start", "What to do", verb_);
     JobCommand::declare(parameters);
-    if (kind_ == Action::cancel) return;
+    if (kind_ == Action::cancel || kind_ == Action::stop_transmission) return;
     if (kind_ == Action::rescale) {
       return parameters.number("-p,--parallelism", "The new parallelism", parallelism_, {});
     }
@@ -71,6 +72,12 @@ class OperationCommand final : public JobCommand {
   }
 
   int execute() override {
+    if (verb_ == "start") {
+      kind_ = Action::start_transmission;
+      result_ = "is transmitting";
+    } else if (!verb_.empty() && verb_ != "stop") {
+      throw_usage("weir transmission takes stop or start, not '" + verb_ + "'");
+    }
     Operation operation = prepare();
     const std::string operation_id = operation.id;
     ClusterClient client(cluster_);
@@ -120,6 +127,7 @@ class OperationCommand final : public JobCommand {
 
   Action kind_;
   const char* result_;
+  std::string verb_;
   std::string folder_;
   bool drain_ = false;
   std::optional<std::uint64_t> parallelism_;
@@ -141,5 +149,8 @@ std::unique_ptr<Command> make_cancel_command() { return operation(Action::cancel
 std::unique_ptr<Command> make_savepoint_command() { return operation(Action::savepoint, "has written a savepoint"); }
 std::unique_ptr<Command> make_rescale_command() { return operation(Action::rescale, "is rescaled"); }
 std::unique_ptr<Command> make_upgrade_command() { return operation(Action::upgrade, "is upgraded"); }
+std::unique_ptr<Command> make_transmission_command() {
+  return operation(Action::stop_transmission, "has stopped transmitting");
+}
 
 }  // namespace weir

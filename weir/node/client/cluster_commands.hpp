@@ -14,5 +14,6 @@ std::unique_ptr<Command> make_cancel_command();
 std::unique_ptr<Command> make_savepoint_command();
 std::unique_ptr<Command> make_rescale_command();
 std::unique_ptr<Command> make_upgrade_command();
+std::unique_ptr<Command> make_transmission_command();
 
 }  // namespace weir

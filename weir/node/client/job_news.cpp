@@ -4,6 +4,7 @@
 
 #include "weir/node/client/job_text.hpp"
 #include "weir/node/command.hpp"
+#include "weir/node/run_text.hpp"
 
 namespace weir {
 
@@ -17,6 +18,10 @@ void JobNews::update(const JobView& job) {
     last_failure_ = failure.time;
     say("restarting after a failure: " + failure.message);
   }
+  for (const EventView& event : job.events) {
+    if (event.time > last_event_) say(describe_remark(event.remark));
+  }
+  if (!job.events.empty()) last_event_ = job.events.back().time;
   mention_wait(job);
   if (job.state == JobState::initializing) return;
   if (!monitor_) {
@@ -33,8 +38,11 @@ void JobNews::update(const JobView& job) {
 void JobNews::mention_wait(const JobView& job) {
   // Every job passes through short waits, which are no news.
   const bool is_news = job.missing_slots > 0 || std::chrono::steady_clock::now() - began_ > std::chrono::seconds{1};
-  if (!is_news || job.waiting_for == waiting_for_) return;
-  waiting_for_ = job.waiting_for;
+  const std::vector<std::string> troubles = troubles_of(job);
+  const std::string& reason =
+      job.waiting_for.empty() && !troubles.empty() && !monitor_ ? troubles.front() : job.waiting_for;
+  if (!is_news || reason == waiting_for_) return;
+  waiting_for_ = reason;
   if (!waiting_for_.empty()) say("the job waits. " + waiting_for_);
 }
 

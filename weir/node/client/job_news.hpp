@@ -31,6 +31,7 @@ class JobNews {
   std::set<std::string> notices_;
   std::string waiting_for_;
   Timestamp last_failure_ = start_of_time;
+  Timestamp last_event_ = start_of_time;
 };
 
 }  // namespace weir

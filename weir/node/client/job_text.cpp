@@ -65,6 +65,8 @@ std::string describe_job(const JobView& job) {
   line("name", job.name);
   line("state", fmt::format("{} since {} UTC", state_name(job.state), to_the_second(job.changed)));
   line("waiting", job.waiting_for);
+  for (const std::string& trouble : troubles_of(job)) line("trouble", trouble);
+  if (!job.is_transmitting) line("transmission", "stopped; weir transmission start " + job.id + " starts it");
   if (job.missing_slots > 0) line("missing slots", format_count(job.missing_slots));
   line("submitted", to_the_second(job.submitted) + " UTC");
   line("records", describe_counters(job.counters));
@@ -77,6 +79,10 @@ std::string describe_job(const JobView& job) {
     line("chain", vertex.name + (vertex.parallelism > 0 ? fmt::format(" (parallelism {})", vertex.parallelism) : ""));
   }
   for (const std::string& notice : job.notices) line("notice", notice);
+  constexpr std::size_t shown_events = 8;
+  for (const EventView& event : std::span(job.events).last(std::min(job.events.size(), shown_events))) {
+    line("event", to_the_second(event.time) + " UTC " + describe_remark(event.remark));
+  }
   if (job.failures.empty()) return text;
   const Failure& last = job.failures.back();
   line(job.state == JobState::failed ? "failed" : "last failure",

@@ -10,6 +10,8 @@
 #include "weir/core/encoding.hpp"
 #include "weir/core/settings.hpp"
 #include "weir/core/text.hpp"
+#include "weir/node/rest/json_reply.hpp"
+#include "weir/node/run_text.hpp"
 #include "weir/version.hpp"
 
 namespace weir {
@@ -24,8 +26,6 @@ constexpr std::array job_states{"INITIALIZING", "CREATED",  "RUNNING", "RESTARTI
 constexpr std::array task_states{"SCHEDULED", "DEPLOYING", "RUNNING",   "FINISHED",    "CANCELED",
                                  "FAILED",    "CREATED",   "CANCELING", "RECONCILING", "INITIALIZING"};
 constexpr std::array error_kinds{"weir.UsageError", "weir.PermanentError", "weir.TransientError", "weir.UserCodeError"};
-
-std::string text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
 Json or_null(const std::string& value) { return value.empty() ? Json() : Json(value); }
 
@@ -212,7 +212,7 @@ Json task_manager(const TaskManagerView& manager) {
 const char* state_name(JobState state) { return job_states.at(static_cast<std::size_t>(state)); }
 
 HttpReply error_reply(int status, const std::string& message) {
-  return {status, text({{"errors", Json::array({message})}})};
+  return {status, reply_text({{"errors", Json::array({message})}})};
 }
 
 std::string error_message(const HttpReply& reply) {
@@ -231,7 +231,7 @@ std::string overview_json(const ClusterView& cluster) {
     free_slots += manager.free_slots;
   }
   const auto jobs = [&](JobState state) { return std::ranges::count(cluster.jobs, state, &JobView::state); };
-  return text(
+  return reply_text(
       {{"taskmanagers", cluster.task_managers.size()},
        {"slots-total", slots},
        {"slots-available", free_slots},
@@ -245,28 +245,28 @@ std::string overview_json(const ClusterView& cluster) {
 }
 
 std::string config_json(const ClusterView& /*cluster*/) {
-  return text({{"refresh-interval", 3000},
-               {"timezone-name", "Coordinated Universal Time"},
-               {"timezone-offset", 0},
-               {"flink-version", version},
-               {"flink-revision", "weir"},
-               {"features", {{"web-submit", false}, {"web-cancel", false}}},
-               {"weir-version", version}});
+  return reply_text({{"refresh-interval", 3000},
+                     {"timezone-name", "Coordinated Universal Time"},
+                     {"timezone-offset", 0},
+                     {"flink-version", version},
+                     {"flink-revision", "weir"},
+                     {"features", {{"web-submit", false}, {"web-cancel", false}}},
+                     {"weir-version", version}});
 }
 
 std::string task_managers_json(const ClusterView& cluster) {
-  return text({{"taskmanagers", list_of(cluster.task_managers, task_manager)}});
+  return reply_text({{"taskmanagers", list_of(cluster.task_managers, task_manager)}});
 }
 
-std::string task_manager_json(const TaskManagerView& manager) { return text(task_manager(manager)); }
+std::string task_manager_json(const TaskManagerView& manager) { return reply_text(task_manager(manager)); }
 
 std::string job_ids_json(const ClusterView& cluster) {
   const auto id_and_state = [](const JobView& job) { return Json{{"id", job.id}, {"status", state_name(job.state)}}; };
-  return text({{"jobs", list_of(cluster.jobs, id_and_state)}});
+  return reply_text({{"jobs", list_of(cluster.jobs, id_and_state)}});
 }
 
 std::string jobs_overview_json(const ClusterView& cluster) {
-  return text({{"jobs", list_of(cluster.jobs, job_summary)}});
+  return reply_text({{"jobs", list_of(cluster.jobs, job_summary)}});
 }
 
 std::string job_json(const JobView& job) {
@@ -287,6 +287,8 @@ std::string job_json(const JobView& job) {
         {"bad", counters.bad},
         {"far-future", counters.far_future}}},
       {"notices", job.notices},
+      {"troubles", troubles_of(job)},
+      {"transmitting", job.is_transmitting},
       {"failure", job.state == JobState::failed && !job.failures.empty() ? exception(job.failures.back()) : Json()},
       {"checkpoint-folder", or_null(job.checkpoint_folder)},
       {"late-folder", or_null(job.late_folder)},
@@ -304,12 +306,12 @@ std::string job_json(const JobView& job) {
     Json& count = json["status-counts"][vertex_state(tasks)];
     count = count.get<int>() + 1;
   }
-  return text(json);
+  return reply_text(json);
 }
 
-std::string status_json(const JobView& job) { return text({{"status", state_name(job.state)}}); }
+std::string status_json(const JobView& job) { return reply_text({{"status", state_name(job.state)}}); }
 
-std::string plan_json(const JobView& job) { return text({{"plan", plan(job)}}); }
+std::string plan_json(const JobView& job) { return reply_text({{"plan", plan(job)}}); }
 
 std::string checkpoints_json(const JobView& job) {
   const CheckpointStatistics& all = job.checkpoints;
@@ -321,33 +323,33 @@ std::string checkpoints_json(const JobView& job) {
   for (const char* name : {"state_size", "checkpointed_size", "end_to_end_duration", "alignment_buffered"}) {
     summary[name] = spread(history, name);
   }
-  return text({{"counts",
-                {{"restored", all.restored},
-                 {"total", all.completed + all.failed + in_progress},
-                 {"in_progress", in_progress},
-                 {"completed", all.completed},
-                 {"failed", all.failed}}},
-               {"summary", summary},
-               {"latest",
-                {{"completed", latest == all.history.rend() ? Json() : checkpoint(*latest)},
-                 {"savepoint", all.latest_savepoint ? checkpoint(*all.latest_savepoint) : Json()},
-                 {"failed", nullptr},
-                 {"restored", all.latest_restore ? restored(*all.latest_restore) : Json()}}},
-               {"history", history}});
+  return reply_text({{"counts",
+                      {{"restored", all.restored},
+                       {"total", all.completed + all.failed + in_progress},
+                       {"in_progress", in_progress},
+                       {"completed", all.completed},
+                       {"failed", all.failed}}},
+                     {"summary", summary},
+                     {"latest",
+                      {{"completed", latest == all.history.rend() ? Json() : checkpoint(*latest)},
+                       {"savepoint", all.latest_savepoint ? checkpoint(*all.latest_savepoint) : Json()},
+                       {"failed", nullptr},
+                       {"restored", all.latest_restore ? restored(*all.latest_restore) : Json()}}},
+                     {"history", history}});
 }
 
 std::string exceptions_json(const JobView& job) {
   const Json entries = reversed(list_of(job.failures, exception));
-  return text({{"root-exception", entries.empty() ? Json() : entries[0]["stacktrace"]},
-               {"timestamp", entries.empty() ? Json() : entries[0]["timestamp"]},
-               {"all-exceptions", Json::array()},
-               {"truncated", false},
-               {"exceptionHistory", {{"entries", entries}, {"truncated", job.restarts > entries.size()}}}});
+  return reply_text({{"root-exception", entries.empty() ? Json() : entries[0]["stacktrace"]},
+                     {"timestamp", entries.empty() ? Json() : entries[0]["timestamp"]},
+                     {"all-exceptions", Json::array()},
+                     {"truncated", false},
+                     {"exceptionHistory", {{"entries", entries}, {"truncated", job.restarts > entries.size()}}}});
 }
 
-std::string submitted_json(const std::string& job) { return text({{"jobid", job}, {"jobUrl", "/jobs/" + job}}); }
+std::string submitted_json(const std::string& job) { return reply_text({{"jobid", job}, {"jobUrl", "/jobs/" + job}}); }
 
-std::string triggered_json(const std::string& operation) { return text({{"request-id", operation}}); }
+std::string triggered_json(const std::string& operation) { return reply_text({{"request-id", operation}}); }
 
 std::string outcome_json(const OperationOutcome& outcome) {
   Json result;
@@ -356,9 +358,9 @@ std::string outcome_json(const OperationOutcome& outcome) {
   } else if (outcome.is_done) {
     result["location"] = or_null(outcome.savepoint);
   }
-  return text({{"status", {{"id", outcome.is_done ? "COMPLETED" : "IN_PROGRESS"}}},
-               {"operation", result},
-               {"notices", outcome.notices}});
+  return reply_text({{"status", {{"id", outcome.is_done ? "COMPLETED" : "IN_PROGRESS"}}},
+                     {"operation", result},
+                     {"notices", outcome.notices}});
 }
 
 }  // namespace weir

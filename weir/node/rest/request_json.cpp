@@ -231,6 +231,8 @@ HttpRequest operation_request(const std::string& job, Operation operation) {
     return HttpRequest{.method = "POST", .path = path + action, .body = body.dump()};
   };
   if (operation.kind == Action::cancel) return {"PATCH", path, {{"mode", "cancel"}, {"triggerId", operation.id}}};
+  if (operation.kind == Action::stop_transmission) return post("/transmission/stop");
+  if (operation.kind == Action::start_transmission) return post("/transmission/start");
   if (operation.kind == Action::rescale) {
     body["parallelism"] = operation.parallelism;
     return post("/rescale");

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "weir/core/encoding.hpp"
+#include "weir/node/rest/observations_json.hpp"
 #include "weir/node/rest/reply_json.hpp"
 #include "weir/node/rest/request_json.hpp"
 
@@ -111,6 +112,8 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/jobs/*/plan", show_job<plan_json>},
     {"GET", "/jobs/*/checkpoints", show_job<checkpoints_json>},
     {"GET", "/jobs/*/exceptions", show_job<exceptions_json>},
+    {"GET", "/jobs/*/events", show_job<events_json>},
+    {"GET", "/jobs/*/metrics", show_job<metrics_json>},
     {"GET", "/jobs/*/savepoints/*", describe_operation},
     {"GET", "/jobs/*/operations/*", describe_operation},
     {"POST", "/jobs", submit},
@@ -119,6 +122,8 @@ constexpr auto routes = std::to_array<Route>({
     {"POST", "/jobs/*/stop", operate<Action::stop>},
     {"POST", "/jobs/*/rescale", operate<Action::rescale>},
     {"POST", "/jobs/*/upgrade", operate<Action::upgrade>},
+    {"POST", "/jobs/*/transmission/stop", operate<Action::stop_transmission>},
+    {"POST", "/jobs/*/transmission/start", operate<Action::start_transmission>},
     {"POST", "/jobs/*/printed", read_printed},
 });
 

@@ -18,6 +18,7 @@ struct NamedConnector {
 };
 
 constexpr auto connectors = std::to_array<NamedConnector>({{"filesystem", filesystem_connector, true},
+                                                           {"site-to-site", site_to_site_connector, true},
                                                            {"datagen", datagen_connector},
                                                            {"print", print_connector},
                                                            {"blackhole", blackhole_connector}});

@@ -62,14 +62,7 @@ struct Files {
   FileSinkOptions writing;
 
   TableSource open_source(const ReadRequest& request) const {
-    ReadPlan plan{.columns = table.columns,
-                  .fields = fields,
-                  .request = request,
-                  .lenient_option = format.lenient_option,
-                  .ignores_errors = format.ignores_errors};
-    std::size_t field = 0;
-    for (const StoredColumn& column : table.columns)
-      plan.field_of.push_back(is_in_records(table, column) ? field++ : ReadPlan::no_field);
+    ReadPlan plan = read_plan(table, fields, format, request);
     plan.constant = [null_name = null_partition, zone = request.locale.zone](const InputOrigin& origin,
                                                                              const StoredColumn& column) {
       return column.metadata_key.empty() ? partition_value(origin.name, column.name, null_name)
@@ -77,11 +70,7 @@ struct Files {
     };
     FileSourceOptions options = reading;
     options.is_sequential = format.has_changes;
-    options.decoding.format = format.family;
-    options.decoding.custom = [plan = std::make_shared<const ReadPlan>(std::move(plan)), make = format.make_decoder](
-                                  const InputOrigin& origin, std::size_t max_record_bytes) {
-      return make({plan, origin}, max_record_bytes);
-    };
+    options.decoding = decoder_options(format, std::make_shared<const ReadPlan>(std::move(plan)));
     return {make_file_source(*request.type, std::move(options)),
             format.ignores_errors ? BadRecords::skip : BadRecords::fail, true};
   }
@@ -156,9 +145,7 @@ Connector filesystem_connector(const StoredTable& table, TableOptions& options) 
     files.reading.watch_interval = option::duration(text);
     if (files.reading.watch_interval == Duration{0}) throw_usage("a duration above zero");
   });
-  options.read("sink.rolling-policy.file-size", [&](const std::string& text) {
-    files.writing.roll_bytes = option::size(text, 1, std::size_t{1} << 50U);
-  });
+  files.writing.roll_bytes = options.size("sink.rolling-policy.file-size").value_or(files.writing.roll_bytes);
   files.writing.roll_age = options.duration("sink.rolling-policy.rollover-interval").value_or(Duration{0});
   if (const auto idle = options.duration("sink.rolling-policy.inactivity-interval"))
     files.writing.roll_age = std::min(files.writing.roll_age, *idle);

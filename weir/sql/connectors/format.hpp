@@ -32,6 +32,10 @@ struct Format {
 /// The one that the option 'format' names, for records of these fields.
 Format read_format(const RowType& fields, TableOptions& options);
 
+/// The columns among `fields` come from records, and the others from ReadPlan::constant, which the caller sets.
+ReadPlan read_plan(const StoredTable& table, const RowType& fields, const Format& format, ReadRequest request);
+DecoderOptions decoder_options(const Format& format, std::shared_ptr<const ReadPlan> plan);
+
 Format csv_format(const RowType& fields, TableOptions& options);
 Format json_format(const RowType& fields, TableOptions& options);
 Format debezium_format(const RowType& fields, TableOptions& options);

@@ -1,4 +1,5 @@
-// The list of formats.
+// The list of formats, and how a connector reads with one.
+#include <algorithm>
 #include <array>
 
 #include "weir/sql/connectors/format.hpp"
@@ -24,6 +25,28 @@ Format read_format(const RowType& fields, TableOptions& options) {
   Format format = formats[options.pick("format", names, planned)].make(fields, options);
   format.ignores_errors = !format.lenient_option.empty() && options.flag(format.lenient_option);
   return format;
+}
+
+ReadPlan read_plan(const StoredTable& table, const RowType& fields, const Format& format, ReadRequest request) {
+  ReadPlan plan{.columns = table.columns,
+                .fields = fields,
+                .request = std::move(request),
+                .lenient_option = format.lenient_option,
+                .ignores_errors = format.ignores_errors};
+  for (const StoredColumn& column : table.columns) {
+    const auto field = std::ranges::find(fields, column.name, &NamedType::name);
+    plan.field_of.push_back(field == fields.end() ? ReadPlan::no_field
+                                                  : static_cast<std::size_t>(field - fields.begin()));
+  }
+  return plan;
+}
+
+DecoderOptions decoder_options(const Format& format, std::shared_ptr<const ReadPlan> plan) {
+  return {.format = format.family,
+          .custom = [plan = std::move(plan), make = format.make_decoder](const InputOrigin& origin,
+                                                                         std::size_t max_record_bytes) {
+            return make({plan, origin}, max_record_bytes);
+          }};
 }
 
 }  // namespace weir::sql

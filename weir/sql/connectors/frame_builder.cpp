@@ -105,6 +105,10 @@ void FrameBuilder::read_column(CellSource& source, std::size_t column, Vector& o
   const StoredColumn& stored = plan_->columns[column];
   const std::size_t field = plan_->field_of[column];
   const std::span<Cell> cells(cells_.data(), rows_.size());
+  if (field == ReadPlan::no_field && stored.type.is_nested()) {
+    std::fill_n(out.edit<std::string_view>() + first, rows_.size(), out.arena().store(constant(column)));
+    return;
+  }
   if (field == ReadPlan::no_field) {
     std::ranges::fill(cells, constant(column));
   } else {

@@ -15,7 +15,7 @@ namespace weir::sql {
 
 /// What all readers of one source share.
 struct ReadPlan {
-  /// The text that a column has in all rows of an input, or nothing for NULL.
+  /// The text that a column has in all rows of an input, or nothing for NULL. A nested value comes packed.
   using Constant = std::function<std::optional<std::string>(const InputOrigin&, const StoredColumn&)>;
   static constexpr std::size_t no_field = SIZE_MAX;
 

@@ -61,6 +61,26 @@ std::optional<Duration> TableOptions::duration(const std::string& key) {
   return span;
 }
 
+std::optional<std::uint64_t> TableOptions::size(const std::string& key) {
+  std::optional<std::uint64_t> bytes;
+  read(key, [&](const std::string& value) { bytes = option::size(value, 1, std::size_t{1} << 50U); });
+  return bytes;
+}
+
+std::vector<std::string> TableOptions::list(const std::string& key, char separator) {
+  return split_list(text(key).value_or(""), separator);
+}
+
+std::map<std::string, std::string> TableOptions::with_prefix(const std::string& prefix) {
+  std::map<std::string, std::string> found;
+  for (const auto& [key, value] : table_.options) {
+    if (!key.starts_with(prefix)) continue;
+    known_.push_back(key);
+    found.emplace(key.substr(prefix.size()), value);
+  }
+  return found;
+}
+
 std::size_t TableOptions::pick(const std::string& key, const std::vector<std::string>& names,
                                const std::vector<std::string>& planned) {
   const std::string name = required(key);

@@ -25,6 +25,11 @@ class TableOptions {
   std::size_t choice(const std::string& key, const std::vector<std::string>& choices);
   std::optional<std::int64_t> integer(const std::string& key, std::int64_t least, std::int64_t most = INT64_MAX);
   std::optional<Duration> duration(const std::string& key);
+  std::optional<std::uint64_t> size(const std::string& key);
+  /// The parts between separators, without the spaces around them.
+  std::vector<std::string> list(const std::string& key, char separator);
+  /// All options whose keys start with `prefix`, by the rest of their keys.
+  std::map<std::string, std::string> with_prefix(const std::string& prefix);
   /// The index among `names`. Those of `planned` are refused as not supported yet.
   std::size_t pick(const std::string& key, const std::vector<std::string>& names,
                    const std::vector<std::string>& planned);

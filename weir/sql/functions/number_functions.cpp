@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "weir/core/text.hpp"
 #include "weir/core/error.hpp"
 #include "weir/sql/data/scalar_text.hpp"
 #include "weir/sql/functions/checked.hpp"
@@ -228,14 +229,8 @@ Expr bind_random(Binding& call) {
 
 Vector random_uuids(const KernelCall& call) {
   return map_rows<Text>(call, [&](TextArena& arena) {
-    auto bits = static_cast<__uint128_t>(call.environment->random()) << 64U | call.environment->random();
-    std::array<char, 37> text{"xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx"};
-    for (char& letter : text) {
-      if (letter != 'x' && letter != 'y') continue;
-      letter = letter == 'x' ? "0123456789abcdef"[bits % 16] : "89ab"[bits % 4];
-      bits >>= 4U;
-    }
-    return arena.store({text.data(), text.size() - 1});
+    const std::uint64_t high = call.environment->random();
+    return arena.store(format_uuid(high, call.environment->random()));
   });
 }
 

@@ -1,0 +1,15 @@
+// The body of a JSON reply.
+#pragma once
+
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+namespace weir {
+
+/// Bytes that are not UTF-8, as a user's text may hold, are replaced.
+inline std::string reply_text(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace weir
