@@ -276,8 +276,12 @@ class Gateway:
         self.outside = f"127.0.0.1:{self.server.getsockname()[1]}"
         self.forwarded = 0
         self.is_cut = False
-        cluster.cleanup.callback(self.server.shutdown, socket.SHUT_RDWR)
+        cluster.cleanup.callback(self.close)
         threading.Thread(target=self.serve, daemon=True).start()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self.server.shutdown(socket.SHUT_RDWR)
 
     def serve(self) -> None:
         with suppress(OSError):
