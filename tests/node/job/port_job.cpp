@@ -39,14 +39,17 @@ void send(weir::Job& job) {
   client.batch.count = 5;
   const auto numbers = weir::generator([](std::int64_t index) { return index; })
                            .count(job.integer_arg("count"))
-                           .rate(static_cast<double>(job.integer_arg("rate")));
+                           .per_second(static_cast<double>(job.integer_arg("rate")));
   job.read(numbers).write(weir::remote_port(client).packet_size(32).json());
 }
 
 /// Makes two packets of each, which start with the same uuid.
 void echo(weir::Job& job, const std::string& listen) {
   job.read(weir::served_port({.listen = listen, .port = "in"}).packets())
-      .flat_map([](const weir::Packet& packet) { return std::vector{packet, packet}; })
+      .flat_map([](const weir::Packet& packet, weir::Collector<weir::Packet>& out) {
+        out.emit(packet);
+        out.emit(packet);
+      })
       .write(weir::served_port({.listen = listen, .port = "out"}).attributes({{"echoed", "yes"}}).packets());
 }
 
