@@ -16,6 +16,8 @@ struct ClientContext {
   Monitor monitor;
   /// Gets what no retry can cure, such as an unknown port or a refused certificate. Called on any thread.
   std::function<void(const Error&)> fail;
+  /// If it is set, a receiver calls it whenever it has found the port empty at every peer. Called on any thread.
+  std::function<void()> on_drained;
 };
 
 /// Its destructor breaks off what is under way, and returns promptly.
