@@ -70,3 +70,7 @@ add_test(NAME sql-simulation COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_
 add_test(NAME sql-random-queries COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
                                          ${CMAKE_CURRENT_SOURCE_DIR}/sql/random_queries)
 set_tests_properties(sql-random-queries PROPERTIES ENVIRONMENT WEIR_BUILD=${PROJECT_BINARY_DIR})
+
+weir_add_tests(site_to_site_server weir_connectors nlohmann_json::nlohmann_json)
+target_sources(site_to_site_server-tests PRIVATE fuzz/site_to_site.cpp)
+target_compile_definitions(site_to_site_server-tests PRIVATE WEIR_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
