@@ -43,7 +43,7 @@ bool Caller::waits_for_request(Duration longest) {
 void Caller::see_off() {
   limit(time_to_leave);
   try {
-    connection.flush();
+    connection.finish_writing();
     while (!connection.is_at_end()) connection.take_some(SIZE_MAX);
   } catch (const Error&) {
     return;  // it has left, or its time is up

@@ -20,7 +20,7 @@ class Caller {
   bool waits_for_request(Duration longest);
   /// The connection is broken off after this time.
   void limit(Duration longest) { deadline_ = Instant::clock::now() + longest; }
-  /// Discards what still arrives for a while, or a reset would overtake the last answer.
+  /// Ends the last answer. What still arrives is discarded for a while, or a reset would overtake it.
   void see_off();
   /// Takes the host of `dialled` from HOST or HOST:PORT. Returns false if it is neither.
   bool note_dialled(const std::string& authority);

@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "weir/core/encoding.hpp"
-
 namespace weir::site_to_site::server {
 namespace {
 
@@ -23,7 +21,7 @@ std::string controller_document(const ServerOptions& settings, const std::vector
     (listing.is_input ? inputs : outputs)
         .push_back({{"id", listing.id()}, {"name", listing.name}, {"comments", ""}, {"state", "RUNNING"}});
   }
-  const std::string id = uuid_of(checksum(settings.listen, 1), checksum(settings.listen, 2));
+  const std::string id = uuid_of(settings.listen);
   return document_text({{"controller",
                          {{"id", id},
                           {"instanceId", id},

@@ -9,24 +9,15 @@
 
 namespace weir::site_to_site::server {
 
-std::string uuid_of(std::uint64_t high, std::uint64_t low) {
-  std::string text = format_id(high) + format_id(low);
-  text[12] = '4';
-  text[16] = "89ab"[low >> 62U];
-  for (const std::size_t place : {20, 16, 12, 8}) text.insert(place, 1, '-');
-  return text;
-}
+std::string uuid_of(std::string_view name) { return format_uuid(checksum(name, 1), checksum(name, 2)); }
 
 std::string random_uuid() {
   thread_local std::random_device device;
   std::uniform_int_distribution<std::uint64_t> bits;
-  return uuid_of(bits(device), bits(device));
+  return format_uuid(bits(device), bits(device));
 }
 
-std::string Listing::id() const {
-  const std::string text = (is_input ? "input:" : "output:") + name;
-  return uuid_of(checksum(text, 1), checksum(text, 2));
-}
+std::string Listing::id() const { return uuid_of((is_input ? "input:" : "output:") + name); }
 
 bool Listing::admits(const std::string& subject) const {
   return allowed.empty() ||

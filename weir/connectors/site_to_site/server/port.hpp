@@ -13,8 +13,8 @@
 
 namespace weir::site_to_site::server {
 
-/// A UUID of these bits, but for those that mark its version and variant.
-std::string uuid_of(std::uint64_t high, std::uint64_t low);
+/// Always the same for the same name.
+std::string uuid_of(std::string_view name);
 std::string random_uuid();
 
 /// What all nodes know of a port.

@@ -155,6 +155,11 @@ bool Connection::is_closed() const {
   return ::poll(&watched, 1, 0) > 0;
 }
 
+void Connection::finish_writing() {
+  flush();
+  ::shutdown(state_->socket.get(), SHUT_WR);
+}
+
 void Connection::abort() const { state_->abort(); }
 
 const std::string& Connection::peer() const { return state_->peer; }

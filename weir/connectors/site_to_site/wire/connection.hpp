@@ -40,6 +40,8 @@ class Connection final : public Input, public Output {
   void set_timeout(Duration timeout);
   /// Without waiting: whether the other end has closed it.
   bool is_closed() const;
+  /// Flushes, and lets the other end see the end of the stream. Reading goes on.
+  void finish_writing();
   /// Any thread may call it. Ends the current wait, and all later ones.
   void abort() const;
   const std::string& peer() const;
