@@ -20,7 +20,7 @@ class Parameters {
 
   virtual void text(const std::string& name, const std::string& placeholder, const std::string& help,
                     std::string& value) = 0;
-  /// It may be given several times.
+  /// It may be given several times, or not at all, even if it is positional.
   virtual void texts(const std::string& name, const std::string& placeholder, const std::string& help,
                      std::vector<std::string>& values) = 0;
   /// With `if_bare`, the number may be left out.

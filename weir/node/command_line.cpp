@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <list>
+#include <span>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -21,6 +22,7 @@
 #include "weir/node/server/worker_command.hpp"
 #include "weir/node/shell/sql_command.hpp"
 #include "weir/node/simulate_command.hpp"
+#include "weir/node/site_to_site/commands.hpp"
 #include "weir/version.hpp"
 
 namespace weir {
@@ -30,7 +32,14 @@ struct CommandEntry {
   const char* name;
   const char* summary;  // null hides the command from help and suggestions
   std::unique_ptr<Command> (*make)();
+  std::span<const CommandEntry> parts{};  // in place of `make`: the commands that the next word chooses from
 };
+
+constexpr auto site_to_site_commands = std::to_array<CommandEntry>({
+    {"send", "Send files or lines to a remote input port", site_to_site::make_send_command},
+    {"receive", "Take the packets of a remote output port", site_to_site::make_receive_command},
+    {"check", "Try each step of a link, and name the one that fails", site_to_site::make_check_command},
+});
 
 constexpr auto commands = std::to_array<CommandEntry>({
     {"run", "Run a job, or go on with its unfinished run", make_run_command},
@@ -49,6 +58,7 @@ constexpr auto commands = std::to_array<CommandEntry>({
     {"savepoint", "Write a savepoint of a running job", make_savepoint_command},
     {"rescale", "Change the parallelism of a running job", make_rescale_command},
     {"upgrade", "Replace a running job with a new build, and keep its state", make_upgrade_command},
+    {"site-to-site", "Send to NiFi or a Weir job, receive from one, or check a link", nullptr, site_to_site_commands},
     {"certificates", "Make a cluster's certificates and token", make_certificates_command},
 });
 
@@ -88,7 +98,7 @@ class Subcommand final : public Parameters {
   }
   void texts(const std::string& name, const std::string& placeholder, const std::string& help,
              std::vector<std::string>& values) override {
-    parser_.add_option(name, values, help)->type_name(placeholder)->allow_extra_args(false);
+    parser_.add_option(name, values, help)->type_name(placeholder)->allow_extra_args(!name.starts_with('-'));
   }
   void number(const std::string& name, const std::string& help, std::optional<std::uint64_t>& value,
               std::optional<std::uint64_t> if_bare) override {
@@ -146,7 +156,14 @@ int run_command_line(std::vector<std::string> words) {
   program.footer("weir COMMAND --help describes a command. Exit status: 0 done, 1 failed, 2 wrong usage.");
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   std::list<Subcommand> subcommands;
-  for (const CommandEntry& entry : commands) subcommands.emplace_back(program, entry);
+  for (const CommandEntry& entry : commands) {
+    if (entry.parts.empty()) {
+      subcommands.emplace_back(program, entry);
+      continue;
+    }
+    CLI::App& group = *program.add_subcommand(entry.name, entry.summary)->require_subcommand(1);
+    for (const CommandEntry& part : entry.parts) subcommands.emplace_back(group, part);
+  }
 
   try {
     std::ranges::reverse(words);  // as CLI11 takes them

@@ -164,9 +164,10 @@ class Transmitter final : public Transmission {
     is_familiar_ = true;
     context_.monitor.set_trouble(subject_, "");
     announce_change();
-    const bool is_drained = table_.is_drained();
+    const bool is_drained = context_.on_drained && table_.is_drained();
+    if (is_drained) is_enabled_ = false;
     lock.unlock();
-    if (is_drained && context_.on_drained) context_.on_drained();
+    if (is_drained) context_.on_drained();
   }
 
   void note_setback(const Turn& turn, Setback setback, const Error& error) {

@@ -16,7 +16,8 @@ struct ClientContext {
   Monitor monitor;
   /// Gets what no retry can cure, such as an unknown port or a refused certificate. Called on any thread.
   std::function<void(const Error&)> fail;
-  /// If it is set, a receiver calls it whenever it has found the port empty at every peer. Called on any thread.
+  /// If it is set, a receiver that has found the port empty at every peer disables itself, with no transaction under
+  /// way, and calls it on any thread.
   std::function<void()> on_drained;
 };
 
