@@ -121,6 +121,8 @@ struct Node {
   bool saves_late = false;     // a sink that the planner added for late records or dead letters
   MarkNeed wanted_marks = MarkNeed::none();  // by everything downstream
   std::vector<Split> splits;
+  /// On a source of packets and its unpacking: for each subtask, what ReaderContext has.
+  std::vector<std::shared_ptr<std::atomic<std::uint64_t>>> packets_in_work;
   std::uint64_t first_origin = 0;  // of a source: keeps its records apart from those of other sources
 
   /// The index of the port with this name, or ports.size().

@@ -2,6 +2,7 @@
 // subtasks, keeps a watermark for each, and checkpoints the readers' positions.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -125,6 +126,10 @@ struct ReaderContext {
   Monitor monitor;
   std::stop_token stop;   // requested when the attempt ends, for calls that block
   std::string node_host;  // under which the cluster knows this node; empty in an embedded run
+  /// For a source of packets: how many of those that this subtask has read the job is still working on.
+  std::shared_ptr<std::atomic<std::uint64_t>> packets_in_work;
+  /// For what the readers of one subtask have in common, such as a connection. It outlives them.
+  mutable std::shared_ptr<void> shared;
 };
 
 /// How the packets of a source become its records. The job sees each uuid once, whichever subtasks it comes to.

@@ -25,7 +25,6 @@ class SourceOperator final : public Operator {
         subtask_(context.subtask()),
         node_(context.node()),
         traits_(node_.source->traits()),
-        gives_packets_(node_.source->unpacking()),
         stored_(context.state().list(splits_state_name, type_of<SplitState>(), Scope::all)),
         reader_context_{
             context.environment(), context.settings(), context.waker(),   [&context] { context.request_checkpoint(); },
@@ -34,6 +33,8 @@ class SourceOperator final : public Operator {
         bad_records_(type_of<BadRecord>()) {}
 
   void open() override {
+    if (!node_.packets_in_work.empty())
+      *(reader_context_.packets_in_work = node_.packets_in_work[subtask_.subtask]) = 0;
     // After a restart, the plan's listing may hold splits that have since been read and forgotten.
     std::vector<SplitState> all = discovers() ? reconcile_splits(stored_.as<SplitState>(), list(), traits_)
                                               : reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
@@ -251,7 +252,9 @@ class SourceOperator final : public Operator {
       std::iota(batch.origins.begin(), batch.origins.end(), node_.first_origin + state.split.order + state.records);
     }
     state.records += batch.size();
-    if (!gives_packets_) subtask_.counters.records_in += batch.size();
+    // The records of packets are counted when they are unpacked.
+    const auto& in_work = reader_context_.packets_in_work;
+    in_work ? * in_work += batch.size() : subtask_.counters.records_in += batch.size();
     if (!emits_marks()) batch.marks.clear();
     watermarks().merge(index, batch.marks);
     subtask_.current_split = index;
@@ -336,7 +339,6 @@ class SourceOperator final : public Operator {
   SubtaskContext& subtask_;
   const Node& node_;
   SourceTraits traits_;
-  bool gives_packets_;  // whose records are counted when they are unpacked
   Column& stored_;
   ReaderContext reader_context_;
   Pace pace_;

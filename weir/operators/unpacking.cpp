@@ -120,7 +120,10 @@ class Unpack final : public Operator {
 
   bool has_work() const override { return done_ < arrived_ && waiting_.front().verdict != Verdict::awaited; }
 
+  // Both come only when the rest of the chain is done with what was emitted.
+  void on_pause() override { count_as_done(); }
   void work() override {
+    count_as_done();
     constexpr std::size_t bytes_per_step = std::size_t{1} << 20U;
     const std::size_t limit = settings_.batch_size;
     SourceOutput out(*context().node().ports[0].type, limit, [this](BadRecord record) { reject(std::move(record)); });
@@ -141,6 +144,10 @@ class Unpack final : public Operator {
     Packet packet;
     Verdict verdict = Verdict::awaited;
   };
+
+  void count_as_done() {
+    *context().node().packets_in_work[context().subtask().subtask] -= done_ - std::exchange(counted_as_done_, done_);
+  }
 
   Waiting& place_of(std::uint64_t packet) {
     waiting_.resize(std::max<std::size_t>(waiting_.size(), packet - done_ + 1));
@@ -188,6 +195,7 @@ class Unpack final : public Operator {
   std::deque<Waiting> waiting_;
   std::uint64_t arrived_ = 0;
   std::uint64_t done_ = 0;
+  std::uint64_t counted_as_done_ = 0;
   std::unique_ptr<SplitReader> reader_;  // of the first that is waiting
   Batch rejected_{type_of<BadRecord>()};
 };
@@ -229,6 +237,9 @@ void add_with_unpacking(Node source, const Unpacking& unpacking, std::vector<Nod
   unpack.input_types = {packets.type, inquiries.type};
   unpack.ports = std::exchange(source.ports, {packets});
   unpack.bad_records = source.bad_records;
+  source.packets_in_work.resize(source.parallelism);
+  for (auto& count : source.packets_in_work) count = std::make_shared<std::atomic<std::uint64_t>>();
+  unpack.packets_in_work = source.packets_in_work;
   if (source.bad_records == BadRecords::fail) unpack.ports.push_back({dead_letters_port, &type_of<BadRecord>()});
 
   for (Node* node : {&source, &ask, &remember, &unpack}) nodes.push_back(std::move(*node));

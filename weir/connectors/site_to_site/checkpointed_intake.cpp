@@ -6,7 +6,9 @@ namespace weir::site_to_site {
 
 std::uint64_t CheckpointedIntake::backlog() const {
   const std::lock_guard lock(mutex_);
-  return packets_;
+  std::uint64_t packets = *in_work_;
+  for (const auto& transaction : unread_) packets += transaction->packets.size();
+  return packets;
 }
 
 bool CheckpointedIntake::is_full() const {
@@ -16,14 +18,13 @@ bool CheckpointedIntake::is_full() const {
 }
 
 bool CheckpointedIntake::store(std::vector<Packet> packets, FunctionRef<bool()> goes_on) {
-  const auto transaction = std::make_shared<Transaction>(Transaction{.count = packets.size()});
+  const auto transaction = std::make_shared<Transaction>();
   for (const Packet& packet : packets) {
     transaction->bytes += sizeof packet + packet.content.size();
     for (const auto& attribute : packet.attributes) transaction->bytes += sizeof attribute + attribute.second.size();
   }
   transaction->packets = std::move(packets);
   std::unique_lock lock(mutex_);
-  packets_ += transaction->count;
   bytes_ += transaction->bytes;
   unread_.push_back(transaction);
   wake_();
@@ -35,7 +36,7 @@ bool CheckpointedIntake::store(std::vector<Packet> packets, FunctionRef<bool()> 
     if (!is_wanted) break;
   }
   // Its sender will bring it again, so a stalled job must not gather a copy from each try.
-  if (std::erase(unread_, transaction) > 0) let_go(*transaction);
+  if (std::erase(unread_, transaction) > 0) bytes_ -= transaction->bytes;
   return transaction->is_durable;
 }
 
@@ -57,7 +58,7 @@ void CheckpointedIntake::on_checkpoint_complete(std::uint64_t checkpoint) {
   const std::lock_guard lock(mutex_);
   for (; !read_.empty() && read_.front()->checkpoint <= checkpoint; read_.pop_front()) {
     read_.front()->is_durable = true;
-    let_go(*read_.front());
+    bytes_ -= read_.front()->bytes;
     changed_.notify_all();
   }
 }
@@ -66,11 +67,6 @@ void CheckpointedIntake::close() {
   const std::lock_guard lock(mutex_);
   is_closed_ = true;
   changed_.notify_all();
-}
-
-void CheckpointedIntake::let_go(const Transaction& transaction) {
-  packets_ -= transaction.count;
-  bytes_ -= transaction.bytes;
 }
 
 }  // namespace weir::site_to_site

@@ -14,9 +14,9 @@ namespace weir::site_to_site {
 
 class CheckpointedIntake final : public Intake {
  public:
-  /// `wake` says that there is something to read.
-  explicit CheckpointedIntake(std::function<void()> wake) : wake_(std::move(wake)) {}
+  explicit CheckpointedIntake(const ReaderContext& context) : wake_(context.wake), in_work_(context.packets_in_work) {}
 
+  /// Without those that only wait for a checkpoint: they wait for the slowest node, and would hide which one that is.
   std::uint64_t backlog() const override;
   bool is_full() const override;
   bool store(std::vector<Packet> packets, FunctionRef<bool()> goes_on) override;
@@ -33,20 +33,17 @@ class CheckpointedIntake final : public Intake {
  private:
   struct Transaction {
     std::vector<Packet> packets;  // until they are read
-    std::uint64_t count = 0;
     std::uint64_t bytes = 0;
     std::uint64_t checkpoint = UINT64_MAX;  // that holds it
     bool is_durable = false;
   };
 
-  void let_go(const Transaction& transaction);
-
   std::function<void()> wake_;
+  std::shared_ptr<const std::atomic<std::uint64_t>> in_work_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::shared_ptr<Transaction>> unread_;
   std::deque<std::shared_ptr<Transaction>> read_;
-  std::uint64_t packets_ = 0;
   std::uint64_t bytes_ = 0;
   bool is_closed_ = false;
 };

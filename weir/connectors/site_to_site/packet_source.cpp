@@ -12,7 +12,7 @@ namespace {
 class IntakeReader final : public SplitReader {
  public:
   IntakeReader(const Endpoint& endpoint, const ReaderContext& context)
-      : context_(context), fail_(context.wake), intake_(std::make_shared<CheckpointedIntake>(context.wake)) {
+      : context_(context), fail_(context.wake), intake_(std::make_shared<CheckpointedIntake>(context)) {
     if (const std::optional<ClientOptions> client = endpoint.client(context.settings)) {
       transmission_ = start_receiving(*client, intake_, {context.environment, context.monitor, fail_});
     } else {

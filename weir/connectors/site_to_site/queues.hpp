@@ -17,7 +17,7 @@ namespace weir::site_to_site {
 class Intake {
  public:
   virtual ~Intake() = default;
-  /// The packets that it has taken and not yet made durable.
+  /// The packets that it has taken and is not yet through with.
   virtual std::uint64_t backlog() const = 0;
   /// No transaction should begin now.
   virtual bool is_full() const = 0;
