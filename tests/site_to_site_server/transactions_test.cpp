@@ -206,7 +206,7 @@ TEST_CASE("a closing port takes its loans back, and is not called unknown") {
   raw.begin_receiving();
   out.offer({two});
   web.call("GET", web.create_output().transaction() + "/flow-files");
-  out.offer({{{}, std::string(15'000'000, 'x')}});
+  out.offer({{{}, std::string(std::size_t{15} << 20U, 'x')}});
   stalled.ask("GET", stalled.create_output().transaction() + "/flow-files");
   stalled.hear(1);
   out.close();
