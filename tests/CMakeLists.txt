@@ -36,7 +36,7 @@ weir_add_tests(node weir_node)
 weir_add_job(test_job node/job/test_job.cpp)
 weir_add_job(port_job node/job/port_job.cpp)
 foreach(topic commands reruns sources savepoints crashes cluster_nodes cluster_faults cluster_commands cluster_runs
-              cluster_availability cluster_security chaos sql_time sql site_to_site)
+              cluster_availability cluster_security chaos sql_time sql site_to_site site_to_site_commands)
   add_test(NAME node-${topic} COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
                                       ${CMAKE_CURRENT_SOURCE_DIR}/node/test_${topic}.py)
   set_tests_properties(node-${topic} PROPERTIES ENVIRONMENT WEIR_BUILD=${PROJECT_BINARY_DIR})
@@ -74,3 +74,6 @@ set_tests_properties(sql-random-queries PROPERTIES ENVIRONMENT WEIR_BUILD=${PROJ
 weir_add_tests(site_to_site_server weir_connectors nlohmann_json::nlohmann_json)
 target_sources(site_to_site_server-tests PRIVATE fuzz/site_to_site.cpp)
 target_compile_definitions(site_to_site_server-tests PRIVATE WEIR_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+weir_add_tests(site_to_site_client weir_connectors nlohmann_json::nlohmann_json)
+target_sources(site_to_site_client-tests PRIVATE site_to_site_server/fixtures.cpp)
+target_compile_definitions(site_to_site_client-tests PRIVATE WEIR_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
