@@ -226,7 +226,7 @@ def test_each_record_arrives_once_through_kills(
     # The address that the sender is given answers only at first.
     first_configured = Gateway(cluster, address)
     count, chance = 12_000, random.Random(len(transport))
-    command = sender(first_configured.outside, count, 1500, *transport)
+    command = sender(first_configured.outside, count, 1500, "--transactions", "3", *transport)
     running = weir.start(*command)
 
     def wait_for_progress() -> None:

@@ -99,8 +99,9 @@ LoadedJob::LoadedJob(const JobPackage& package, const std::string& file, Options
 std::vector<std::string> LoadedJob::learn_options() {
   const Graph first = build(shown_);
   is_empty_ = first.nodes.empty();
-  only_shows_results_ =
-      std::ranges::all_of(first.nodes, [](const Node& node) { return !node.sink || sql::shows_result(node); });
+  only_shows_results_ = std::ranges::all_of(first.nodes, [](const Node& node) {
+    return node.source ? !node.source->traits().confirms : !node.sink || sql::shows_result(node);
+  });
   std::vector<std::string> ignored;
   for (const Options& layer : {defaults_, first.options, overrides_}) {
     options_.insert(options_.end(), layer.begin(), layer.end());

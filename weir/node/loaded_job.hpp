@@ -56,7 +56,7 @@ class LoadedJob {
   const std::string& shown() const { return shown_; }
   /// True of a script without a query.
   bool has_nothing_to_run() const { return is_empty_ && is_script(path_); }
-  /// Whether every sink is that of a bare SELECT.
+  /// Whether every sink is that of a bare SELECT, and no sender relies on the job to keep what it has confirmed.
   bool only_shows_results() const { return only_shows_results_; }
   /// The defaults, then the job's own options, then the command line's.
   const Settings& settings() const { return settings_; }

@@ -35,7 +35,7 @@ void send(weir::Job& job) {
   weir::site_to_site::ClientOptions client{.urls = {job.arg("url")}, .port = "numbers"};
   if (job.optional_arg("http")) client.transport = weir::site_to_site::Transport::http;
   client.penalty = client.refresh_interval = 100ms;
-  client.transactions = 3;
+  client.transactions = static_cast<std::uint32_t>(job.integer_arg("transactions", 1));
   client.batch.count = 5;
   const auto numbers = weir::generator([](std::int64_t index) { return index; })
                            .count(job.integer_arg("count"))

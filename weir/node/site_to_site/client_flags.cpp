@@ -23,7 +23,8 @@ void ClientFlags::declare(Parameters& parameters) {
   parameters.text("--batch-count", "N", "End a transaction at this many packets", batch_count_);
   parameters.text("--batch-size", "SIZE", "End a transaction at this size", batch_size_);
   parameters.text("--batch-duration", "TIME", "End a transaction after this time", batch_duration_);
-  parameters.text("--transactions", "N", "How many run at a time (default 4); 1 keeps the order", transactions_);
+  parameters.text("--transactions", "N", "How many run at a time (default 1); with more, packets overtake each other",
+                  transactions_);
   parameters.text("--peer-file", "FILE", "Keep the peer list here, to start while the URL is down", peer_file_);
 }
 

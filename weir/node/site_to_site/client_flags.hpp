@@ -30,7 +30,7 @@ class ClientFlags {
   std::string batch_count_;
   std::string batch_size_;
   std::string batch_duration_;
-  std::string transactions_ = "4";
+  std::string transactions_ = "1";
   std::string peer_file_;
 };
 

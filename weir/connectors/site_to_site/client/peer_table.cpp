@@ -55,7 +55,7 @@ double PeerTable::weight(const Peer& peer, double mean_backlog) const {
   const double load = static_cast<double>(peer.backlog) + mean_backlog / 4 + 1;
   // Transactions pile up at a slow peer, and that is known at once.
   const double crowd = 1.0 + peer.under_way;
-  return (direction_ == Direction::send ? 1 / load : load) / (crowd * crowd * crowd);
+  return (direction_ == Direction::send ? 1 / load : load) / (crowd * crowd);
 }
 
 std::optional<Turn> PeerTable::choose(Instant now, std::uint64_t random) {
