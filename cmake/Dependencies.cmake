@@ -14,6 +14,9 @@ pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 
+# These are loaded when a job first needs them, so only their headers count here.
+pkg_check_modules(CLIENTS REQUIRED libcurl libpq rdkafka)
+
 # Only `weir node` needs these, so they are linked statically and cost `weir run` nothing to load. libbacktrace comes
 # with GCC, in a folder that other compilers and the linter do not search.
 find_library(YAML_CPP libyaml-cpp.a REQUIRED)

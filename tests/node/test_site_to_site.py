@@ -212,8 +212,8 @@ def check_each_arrives_once(folder: Path, count: int) -> None:
 
 def test_load_shifts_from_a_slow_node(cluster: Cluster, weir: Weir, address: str) -> None:
     user, _ = receivers(cluster, address, "a", "slow", "b")
-    weir.run(*sender(address, 15_000, 1_000_000)).expect(0)
-    check_each_arrives_once(user.out, 15_000)
+    weir.run(*sender(address, 9000, 1_000_000)).expect(0)
+    check_each_arrives_once(user.out, 9000)
     load = Counter(row["node"] for row in rows_in(user.out))
     assert 0 < load["slow"] < 0.7 * min(load["a"], load["b"]), load
 

@@ -1,0 +1,36 @@
+#include "weir/operators/delivery_thread.hpp"
+
+#include "weir/core/backoff.hpp"
+
+namespace weir {
+
+DeliveryThread::DeliveryThread(const CourierContext& context, std::string subject,
+                               std::function<void(const std::stop_token&)> prepare, Deliver deliver)
+    : thread_([this, &context, subject = std::move(subject), prepare = std::move(prepare),
+               deliver = std::move(deliver)](const std::stop_token& stop) {
+        try {
+          if (!keep_trying(subject, context.monitor, stop, [&] { prepare(stop); })) return;
+          while (const std::shared_ptr<Shipment> shipment = next(stop)) {
+            if (!keep_trying(subject, context.monitor, stop, [&] { deliver(*shipment, stop); })) return;
+            shipment->confirm_all();
+          }
+        } catch (...) {
+          context.fail(current_error());
+        }
+      }) {}
+
+void DeliveryThread::add(std::shared_ptr<Shipment> shipment) {
+  const std::lock_guard lock(mutex_);
+  waiting_.push_back(std::move(shipment));
+  has_more_.notify_one();
+}
+
+std::shared_ptr<Shipment> DeliveryThread::next(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!has_more_.wait(lock, stop, [this] { return !waiting_.empty(); })) return nullptr;
+  std::shared_ptr<Shipment> shipment = std::move(waiting_.front());
+  waiting_.pop_front();
+  return shipment;
+}
+
+}  // namespace weir
