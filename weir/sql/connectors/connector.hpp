@@ -15,6 +15,7 @@ struct Connector {
   bool is_bounded = true;
   bool gives_changes = false;
   bool takes_changes = false;
+  bool upserts = false;  // as in TableTraits
 };
 
 // `table` outlives the connector, but not its sources and sinks.

@@ -51,7 +51,8 @@ TableTraits check_table(const StoredTable& table) {
           .is_writable = connector.open_sink != nullptr,
           .is_bounded = connector.is_bounded,
           .gives_changes = connector.gives_changes,
-          .takes_changes = connector.takes_changes};
+          .takes_changes = connector.takes_changes,
+          .upserts = connector.upserts};
 }
 
 TableSource open_source(const StoredTable& table, const ReadRequest& request) {

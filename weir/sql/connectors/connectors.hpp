@@ -50,6 +50,9 @@ struct TableTraits {
   bool is_bounded = true;
   bool gives_changes = false;  // its rows may be updates and deletions
   bool takes_changes = false;
+  /// Its sink keeps one row for each primary key. It then gets a key's rows in one subtask, in order, and the last one
+  /// wins. An update_before may come without its other half, so it deletes its key unless a later row has that key.
+  bool upserts = false;
 };
 
 /// Checks the options, and touches nothing.

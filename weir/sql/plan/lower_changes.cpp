@@ -84,4 +84,18 @@ FrameStream Lowering::add_upsert(const Relation& node, const FrameStream& rows, 
   return add_node(std::move(upsert), ids, true, false);
 }
 
+Edge Lowering::edge_to_table(const StoredTable& table, const FrameStream& rows) {
+  // Changes are already partitioned by the key, or by a part of it.
+  if (rows.is_updating || table.primary_key.empty() || !check_table(table).upserts) return {};
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; place < rows.row.size(); ++place) {
+    if (std::ranges::count(table.primary_key, rows.row[place].name) > 0) places.push_back(place);
+  }
+  const auto is_in_key = [&](const std::set<std::size_t>& part) {
+    return std::ranges::find_first_of(part, places) != part.end();
+  };
+  if (!rows.key.empty() && std::ranges::all_of(rows.key, is_in_key)) return {};
+  return {.partitioning = Partitioning::hash, .extract_keys = key_extractor(places)};
+}
+
 }  // namespace weir::sql

@@ -38,6 +38,14 @@ AggregateCall place_call(const rel::Call& call, const FrameStream& input, bool r
   return placed;
 }
 
+BatchFunction key_extractor(std::vector<std::size_t> places) {
+  return [places = std::move(places)](Batch& batch) {
+    std::vector<Vector> parts;
+    for (const std::size_t place : places) parts.push_back(frame_of(batch.rows).columns[place]);
+    make_keys(parts, batch.size(), batch.keys);
+  };
+}
+
 ColumnIds ids_in(const FrameStream& stream) {
   ColumnIds ids(stream.row.size());
   for (const auto& [id, place] : stream.places) ids[place] = id;
@@ -77,10 +85,8 @@ Node Lowering::keyed_node(const Relation& relation, std::string name, std::span<
     const std::vector<std::size_t> places = stream.places_of(input.key);
     const BatchFunction stamp =
         input.time && !input.follows_clock ? stamp_from(stream.place(*input.time), columns_[*input.time]) : nullptr;
-    const auto extract_keys = [places, stamp](Batch& batch) {
-      std::vector<Vector> parts;
-      for (const std::size_t place : places) parts.push_back(frame_of(batch.rows).columns[place]);
-      make_keys(parts, batch.size(), batch.keys);
+    const auto extract_keys = [extract = key_extractor(places), stamp](Batch& batch) {
+      extract(batch);
       if (stamp) stamp(batch);
     };
     // Rows that an operator with the same key has emitted are where they belong.

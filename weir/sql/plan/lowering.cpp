@@ -364,7 +364,7 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Sink& sink) {
     writer.sink = replacing_sink(writer.sink, !sink.table->partition_keys.empty(),
                                  partition_folder(*sink.table, sink.static_partition, sink.locale));
   }
-  connect(writer, rows, {.partitioning = sink.table ? Partitioning::automatic : Partitioning::global});
+  connect(writer, rows, sink.table ? edge_to_table(*sink.table, rows) : Edge{.partitioning = Partitioning::global});
   return add_node(std::move(writer), ids, rows.is_updating, false);
 }
 

@@ -103,6 +103,8 @@ class Lowering {
   FrameStream add_key_tracking(const Relation& node, const FrameStream& rows, const ColumnIds& key);
   /// Makes the updating `rows`, which are the sink's columns `ids`, hold one row for each primary key.
   FrameStream add_upsert(const Relation& node, const FrameStream& rows, const ColumnIds& ids);
+  /// How `rows`, which are in the table's columns and have passed add_upsert() if they update, get to its sink.
+  static Edge edge_to_table(const StoredTable& table, const FrameStream& rows);
 
   Graph& graph_;
   Columns& columns_;
