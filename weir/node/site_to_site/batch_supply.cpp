@@ -4,6 +4,12 @@
 
 namespace weir::site_to_site {
 
+char* EncodedBatch::room_for(std::size_t count) {
+  constexpr std::size_t least_step = 4096;
+  if (bytes.size() < size + count) bytes.resize(size + count + least_step);
+  return bytes.data() + size;
+}
+
 class BatchSupply::BatchLoan final : public Loan {
  public:
   BatchLoan(BatchSupply& supply, EncodedBatch batch) : supply_(supply), batch_(std::move(batch)) {
@@ -31,10 +37,11 @@ class BatchSupply::BatchLoan final : public Loan {
       const std::lock_guard lock(supply_.mutex_);
       --supply_.batches_;
       supply_.packets_ -= batch_.ends.size();
-      supply_.bytes_ -= batch_.bytes.size();
-      batch_.bytes.clear();
+      supply_.bytes_ -= std::exchange(batch_.size, 0);
       batch_.ends.clear();
-      std::swap(supply_.spare_, batch_);
+      // Of batches that a huge packet has grown, one is enough to keep.
+      constexpr std::size_t usual_bytes = std::size_t{16} << 20U;
+      if (supply_.spares_.empty() || batch_.bytes.size() <= usual_bytes) supply_.spares_.push_back(std::move(batch_));
     }
     supply_.supervisor_.wake();
   }
@@ -49,15 +56,18 @@ EncodedBatch BatchSupply::add(EncodedBatch batch) {
   constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20U;
   supervisor_.wait_until([&] {
     const std::lock_guard lock(mutex_);
-    return batches_ == 0 || (batches_ < most_batches_ && bytes_ + batch.bytes.size() <= most_bytes);
+    return batches_ == 0 || (batches_ < most_batches_ && bytes_ + batch.size <= most_bytes);
   });
   const std::lock_guard lock(mutex_);
   ++batches_;
   packets_ += batch.ends.size();
-  bytes_ += batch.bytes.size();
+  bytes_ += batch.size;
   waiting_.push_back(std::move(batch));
   has_more_.notify_one();
-  return std::exchange(spare_, {});
+  if (spares_.empty()) return {};
+  EncodedBatch spare = std::move(spares_.back());
+  spares_.pop_back();
+  return spare;
 }
 
 std::uint64_t BatchSupply::backlog() const {

@@ -12,7 +12,12 @@
 namespace weir::site_to_site {
 
 struct EncodedBatch {
-  std::string bytes;
+  /// Where at least `count` more bytes can be written.
+  char* room_for(std::size_t count);
+  void append(std::string_view more) { size += more.copy(room_for(more.size()), more.size()); }
+
+  std::string bytes;  // never shrinks, so a batch that is used again need not be zeroed
+  std::size_t size = 0;
   std::vector<std::size_t> ends;  // of each packet
 };
 
@@ -36,7 +41,7 @@ class BatchSupply final : public Supply {
   mutable std::mutex mutex_;
   std::condition_variable_any has_more_;
   std::deque<EncodedBatch> waiting_;
-  EncodedBatch spare_;  // its memory is mapped already
+  std::vector<EncodedBatch> spares_;  // their memory is mapped already
   // Of all that is not settled.
   std::size_t batches_ = 0;
   std::uint64_t packets_ = 0;

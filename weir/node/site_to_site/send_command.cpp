@@ -52,13 +52,14 @@ class Packer {
   void pack_whole() {
     struct stat status {};
     if (::fstat(input_, &status) == 0 && S_ISREG(status.st_mode)) {
-      check_size(static_cast<std::size_t>(status.st_size));
-      batch_.bytes.reserve(batch_.bytes.size() + header_.size() + static_cast<std::size_t>(status.st_size));
+      const auto size = static_cast<std::size_t>(status.st_size);
+      check_size(size);
+      batch_.room_for(header_.size() + size + block_bytes);
     }
     const std::size_t start = begin_packet();
-    for (std::string_view block = read_block(false); !block.empty(); block = read_block(false)) {
-      check_size(batch_.bytes.size() - start + block.size());
-      batch_.bytes += block;
+    while (const std::size_t count = read_block(batch_.room_for(block_bytes), false).size()) {
+      batch_.size += count;
+      check_size(batch_.size - start);
     }
     end_packet(start);
     flush_if_due();
@@ -66,7 +67,8 @@ class Packer {
 
   void pack_lines() {
     std::string partial;  // of a line that began in an earlier block
-    for (std::string_view block = read_block(true); !block.empty(); block = read_block(true)) {
+    for (std::string_view block = read_block(block_.data(), true); !block.empty();
+         block = read_block(block_.data(), true)) {
       for (std::size_t end = block.find('\n'); end != std::string_view::npos; end = block.find('\n')) {
         add_line(partial.empty() ? block.substr(0, end) : partial.append(block, 0, end));
         partial.clear();
@@ -82,21 +84,22 @@ class Packer {
     const std::size_t start = begin_packet();
     const std::string uuid = format_uuid(uuid_high_, uuid_low_++);
     uuid.copy(&batch_.bytes[start - header_.size() + uuid_at_], uuid.size());
-    batch_.bytes += line;
+    batch_.append(line);
     end_packet(start);
   }
 
   /// Returns where the content starts.
   std::size_t begin_packet() {
     if (batch_.ends.empty()) due_ = now() + limits_.duration;
-    return (batch_.bytes += header_).size();
+    batch_.append(header_);
+    return batch_.size;
   }
 
   void end_packet(std::size_t start) {
-    const std::uint64_t length = htobe64(batch_.bytes.size() - start);
+    const std::uint64_t length = htobe64(batch_.size - start);
     std::memcpy(&batch_.bytes[start - sizeof length], &length, sizeof length);
-    batch_.ends.push_back(batch_.bytes.size());
-    if (batch_.ends.size() >= limits_.count || batch_.bytes.size() >= limits_.bytes) flush();
+    batch_.ends.push_back(batch_.size);
+    if (batch_.ends.size() >= limits_.count || batch_.size >= limits_.bytes) flush();
   }
 
   void flush_if_due() {
@@ -109,7 +112,7 @@ class Packer {
   }
 
   /// Empty at the end. While the input is silent, what was read before goes on its way.
-  std::string_view read_block(bool may_flush) {
+  std::string_view read_block(char* into, bool may_flush) {
     constexpr int patience_ms = 20;
     for (pollfd watched{.fd = input_, .events = POLLIN};;) {
       if (may_flush) flush_if_due();
@@ -118,11 +121,13 @@ class Packer {
         supervisor_.check();
         continue;
       }
-      const ssize_t count = ::read(input_, block_.data(), block_.size());
-      if (count >= 0) return {block_.data(), static_cast<std::size_t>(count)};
+      const ssize_t count = ::read(input_, into, block_bytes);
+      if (count >= 0) return {into, static_cast<std::size_t>(count)};
       if (errno != EINTR && errno != EAGAIN) throw_system("read " + name_, errno);
     }
   }
+
+  static constexpr std::size_t block_bytes = std::size_t{256} << 10U;
 
   BatchSupply& supply_;
   Supervisor& supervisor_;
@@ -130,7 +135,7 @@ class Packer {
   std::uint64_t largest_packet_;
   std::uint64_t uuid_high_;
   std::uint64_t uuid_low_;
-  std::string block_ = std::string(std::size_t{256} << 10U, '\0');
+  std::string block_ = std::string(block_bytes, '\0');
   EncodedBatch batch_;
   Instant due_;
 

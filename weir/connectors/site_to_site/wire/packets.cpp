@@ -137,9 +137,17 @@ PacketWriter::PacketWriter(Output& out, bool compresses)
 PacketWriter::~PacketWriter() = default;
 
 void PacketWriter::write(std::string_view encoded_packet) {
-  crc_ = libdeflate_crc32(crc_, encoded_packet.data(), encoded_packet.size());
-  if (deflater_) return deflater_->write(out_, encoded_packet);
-  out_.write(encoded_packet);
+  if (deflater_) {
+    crc_ = libdeflate_crc32(crc_, encoded_packet.data(), encoded_packet.size());
+    return deflater_->write(out_, encoded_packet);
+  }
+  // The CRC brings each slice into the processor's cache, from where it is sent.
+  constexpr std::size_t slice_bytes = std::size_t{256} << 10U;
+  for (std::size_t at = 0; at < encoded_packet.size(); at += slice_bytes) {
+    const std::string_view slice = encoded_packet.substr(at, slice_bytes);
+    crc_ = libdeflate_crc32(crc_, slice.data(), slice.size());
+    out_.write(slice);
+  }
 }
 
 /// The plain bytes of one packet's chunks.
