@@ -4,9 +4,11 @@ add_executable(generate-trips generate/trips.cpp)
 add_executable(generate-auctions EXCLUDE_FROM_ALL generate/auctions.cpp)
 add_executable(tally-rows EXCLUDE_FROM_ALL tools/tally_rows.cpp)
 target_link_libraries(tally-rows PRIVATE simdjson::simdjson)
+add_executable(counting-port EXCLUDE_FROM_ALL tools/counting_port.cpp)
+target_link_libraries(counting-port PRIVATE weir_connectors ${MIMALLOC})
 
 weir_add_job(streams jobs/streams.cpp jobs/state.cpp jobs/cluster.cpp jobs/sinks.cpp)
 set_target_properties(streams PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Only `./dev bench` needs these.
-add_custom_target(benchmarks DEPENDS streams generate-auctions tally-rows)
+add_custom_target(benchmarks DEPENDS streams generate-auctions tally-rows counting-port)

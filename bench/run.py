@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the benchmarks on Weir and Flink, compares their results, and holds each figure to its target.
+"""Runs the benchmarks on Weir and its peers, compares their results, and holds each figure to its target.
 
 Exit status: 0 if all is well, 1 if a run failed or results differ (with --strict, also if a target is missed).
 """
@@ -9,14 +9,22 @@ import signal
 import sys
 from pathlib import Path
 
-from harness import cluster, files, footprint, latency, sql_results, sql_speed, state, table, throughput
+from harness import cluster, files, footprint, latency, site_to_site, sql_results, sql_speed, state, table, throughput
 from harness.flink import Flink
 from harness.group import Workload
 from harness.process import BenchError
 from harness.table import Row, Verdict
 from harness.weir import Weir
 
-GROUPS = (throughput.GROUP, latency.GROUP, footprint.GROUP, state.GROUP, cluster.GROUP, sql_speed.GROUP)
+GROUPS = (
+    throughput.GROUP,
+    latency.GROUP,
+    footprint.GROUP,
+    state.GROUP,
+    cluster.GROUP,
+    sql_speed.GROUP,
+    site_to_site.GROUP,
+)
 
 
 def select(wanted: str) -> set[str]:
@@ -93,7 +101,9 @@ def main() -> int:
     print()
     if not arguments.verify:
         print(f"Parallelism is 2. Weir's time is its whole process, the median of {weir.repeat}.")
-        print("Flink's time is its job's, without start-up, in one run.")
+        print(
+            "The peer is Flink unless its group names another. Flink's time is its job's, without start-up, in one run."
+        )
     for group in groups:
         print(f"{group.name}: {group.method}")
     faults = {Verdict.FAILED, Verdict.MISSED} if arguments.strict else {Verdict.FAILED}

@@ -27,6 +27,16 @@ def wait_for(what: str, look: Callable[[], T | None]) -> T:
     return found
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @dataclass
 class Node:
     process: Process
@@ -60,8 +70,7 @@ class Cluster:
     join: Command = ()
 
     def start_zookeeper(self, session_ms: int) -> ZooKeeper:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            server = ZooKeeper(free.getsockname()[1])
+        server = ZooKeeper(free_port())
         settings = {"tickTime": 100, "dataDir": self.folder / "zookeeper", "clientPortAddress": "127.0.0.1"}
         settings |= {"clientPort": server.port, "admin.enableServer": "false", "4lw.commands.whitelist": "dump"}
         (self.folder / "zoo.cfg").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))

@@ -25,7 +25,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Peer:
-    """Flink's figure for a row."""
+    """The figure of Flink, or of NiFi, for a row."""
 
     value: float
     reused: bool
@@ -50,7 +50,7 @@ def faster(name: str, weir: float, flink: Peer | None, factor: float, unit: str 
 
 
 def render(rows: Sequence[Row]) -> str:
-    lines = [("Workload", "Flink", "Weir", "Ratio", "Target", "")]
+    lines = [("Workload", "Peer", "Weir", "Ratio", "Target", "")]
     lines += [(row.name, "*" * row.reused + row.flink, row.weir, row.ratio, row.target, row.verdict) for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     text = [
