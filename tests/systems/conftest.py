@@ -5,9 +5,24 @@ from collections.abc import Iterator
 import pytest
 
 from kafka import Broker
+from postgres import Database, Postgres
 
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Broker]:
     with Broker(tmp_path_factory.mktemp("kafka")) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[Postgres]:
+    server = Postgres("fsync=off", "shared_buffers=32MB", "deadlock_timeout=100ms")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def database(postgres: Postgres) -> Database:
+    """An empty one."""
+    postgres.start()
+    return postgres.new_database()
