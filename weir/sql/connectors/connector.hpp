@@ -20,6 +20,8 @@ struct Connector {
 
 // `table` outlives the connector, but not its sources and sinks.
 Connector filesystem_connector(const StoredTable& table, TableOptions& options);
+Connector kafka_connector(const StoredTable& table, TableOptions& options);
+Connector upsert_kafka_connector(const StoredTable& table, TableOptions& options);
 Connector datagen_connector(const StoredTable& table, TableOptions& options);
 Connector site_to_site_connector(const StoredTable& table, TableOptions& options);
 Connector print_connector(const StoredTable& table, TableOptions& options);

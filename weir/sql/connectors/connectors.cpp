@@ -19,6 +19,8 @@ struct NamedConnector {
 
 constexpr auto connectors = std::to_array<NamedConnector>({{"filesystem", filesystem_connector, true},
                                                            {"site-to-site", site_to_site_connector, true},
+                                                           {"kafka", kafka_connector, true},
+                                                           {"upsert-kafka", upsert_kafka_connector, true},
                                                            {"datagen", datagen_connector},
                                                            {"print", print_connector},
                                                            {"blackhole", blackhole_connector}});
@@ -29,8 +31,8 @@ Connector connect(const StoredTable& table) {
   TableOptions options(table);
   const NamedConnector& named = connectors[options.pick(
       "connector", names,
-      {"kafka", "upsert-kafka", "jdbc", "kinesis", "firehose", "dynamodb", "elasticsearch", "opensearch", "mongodb",
-       "hbase", "hive", "pulsar", "paimon", "iceberg", "hudi", "mysql-cdc", "postgres-cdc", "faker", "socket"})];
+      {"jdbc", "kinesis", "firehose", "dynamodb", "elasticsearch", "opensearch", "mongodb", "hbase", "hive", "pulsar",
+       "paimon", "iceberg", "hudi", "mysql-cdc", "postgres-cdc", "faker", "socket"})];
   for (const StoredColumn& column : table.columns) {
     if (column.metadata_key.empty() || named.has_metadata) continue;
     throw_usage("the connector '" + std::string(named.name) + "' has no metadata for the column " + column.name);

@@ -23,7 +23,9 @@ Format read_format(const RowType& fields, TableOptions& options) {
   const std::vector<std::string> planned{"avro",     "debezium-avro", "parquet",      "orc",
                                          "protobuf", "canal-json",    "maxwell-json", "ogg-json"};
   Format format = formats[options.pick("format", names, planned)].make(fields, options);
-  format.ignores_errors = !format.lenient_option.empty() && options.flag(format.lenient_option);
+  if (format.lenient_option.empty()) return format;
+  format.ignores_errors = options.flag(format.lenient_option);
+  format.lenient_option = options.full_key(format.lenient_option);
   return format;
 }
 

@@ -9,13 +9,14 @@
 namespace weir::sql {
 
 std::optional<std::string> TableOptions::text(const std::string& key) {
-  known_.push_back(key);
-  const auto found = table_.options.find(key);
+  known_.push_back(full_key(key));
+  const auto found = table_.options.find(known_.back());
   return found == table_.options.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string TableOptions::required(const std::string& key) {
-  if (auto value = text(key)) return *value;
+std::string TableOptions::required(const std::string& short_key) {
+  if (auto value = text(short_key)) return *value;
+  const std::string key = full_key(short_key);
   for (const auto& [given, value] : table_.options) {
     const std::string suggestion = did_you_mean(given, {&key, 1});
     if (!suggestion.empty()) throw OptionError(given, "there is no option '" + given + "'" + suggestion);
@@ -27,9 +28,9 @@ void TableOptions::read(const std::string& key, FunctionRef<void(const std::stri
   const std::optional<std::string> value = text(key);
   if (!value) return;
   try {
-    option::read_value("'" + key + "'", *value, [&] { use(*value); });
+    option::read_value("'" + full_key(key) + "'", *value, [&] { use(*value); });
   } catch (const Error& error) {
-    throw OptionError(key, error.what());
+    throw OptionError(full_key(key), error.what());
   }
 }
 
@@ -89,9 +90,15 @@ std::size_t TableOptions::pick(const std::string& key, const std::vector<std::st
   const std::string others = "; the " + key + "s are " + join(names);
   if (std::ranges::any_of(
           planned, [&](const std::string& family) { return name == family || name.starts_with(family + "-"); })) {
-    throw OptionError(key, "the " + key + " '" + name + "' is not supported yet" + others);
+    throw OptionError(full_key(key), "the " + key + " '" + name + "' is not supported yet" + others);
   }
-  throw OptionError(key, "there is no " + key + " '" + name + "'" + others + did_you_mean(name, names));
+  throw OptionError(full_key(key), "there is no " + key + " '" + name + "'" + others + did_you_mean(name, names));
+}
+
+void TableOptions::within(const std::string& prefix, FunctionRef<void()> use) {
+  prefix_ = prefix;
+  use();
+  prefix_.clear();
 }
 
 void TableOptions::accept(const std::vector<std::string>& keys) {

@@ -34,6 +34,10 @@ class TableOptions {
   std::size_t pick(const std::string& key, const std::vector<std::string>& names,
                    const std::vector<std::string>& planned);
 
+  /// While `use` runs, all keys have `prefix` before them, as those of a key's format have "key.".
+  void within(const std::string& prefix, FunctionRef<void()> use);
+  std::string full_key(const std::string& key) const { return prefix_ + key; }
+
   /// For Flink's options that change nothing here.
   void accept(const std::vector<std::string>& keys);
   /// For those that would change the result.
@@ -42,6 +46,7 @@ class TableOptions {
 
  private:
   const StoredTable& table_;
+  std::string prefix_;
   std::vector<std::string> known_;
 };
 

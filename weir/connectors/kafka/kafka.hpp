@@ -1,0 +1,5 @@
+// Sources and sinks for Apache Kafka. docs/kafka.md describes them.
+#pragma once
+
+#include "weir/connectors/kafka/message.hpp"
+#include "weir/connectors/kafka/properties.hpp"

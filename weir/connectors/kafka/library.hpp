@@ -1,0 +1,48 @@
+// The functions of librdkafka that Weir calls. Only this folder's source files include it.
+#pragma once
+
+#include <memory>
+
+#include <librdkafka/rdkafka.h>
+
+#include "weir/core/lazy_function.hpp"
+
+namespace weir::kafka {
+
+inline constexpr LazyLibrary librdkafka{"librdkafka.so.1", "librdkafka1"};
+
+// For all clients.
+WEIR_LAZY(librdkafka, rd_kafka_conf_destroy);
+WEIR_LAZY(librdkafka, rd_kafka_conf_new);
+WEIR_LAZY(librdkafka, rd_kafka_conf_set);
+WEIR_LAZY(librdkafka, rd_kafka_conf_set_error_cb);
+WEIR_LAZY(librdkafka, rd_kafka_conf_set_log_cb);
+WEIR_LAZY(librdkafka, rd_kafka_conf_set_opaque);
+WEIR_LAZY(librdkafka, rd_kafka_destroy_flags);
+WEIR_LAZY(librdkafka, rd_kafka_err2str);
+WEIR_LAZY(librdkafka, rd_kafka_fatal_error);
+WEIR_LAZY(librdkafka, rd_kafka_metadata);
+WEIR_LAZY(librdkafka, rd_kafka_metadata_destroy);
+WEIR_LAZY(librdkafka, rd_kafka_new);
+WEIR_LAZY(librdkafka, rd_kafka_opaque);
+WEIR_LAZY(librdkafka, rd_kafka_poll);
+WEIR_LAZY(librdkafka, rd_kafka_topic_destroy);
+WEIR_LAZY(librdkafka, rd_kafka_topic_new);
+WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_add);
+WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_destroy);
+WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_new);
+
+// For the source.
+
+// For the sink.
+
+template <const auto& destroy>
+struct Destroyer {
+  void operator()(auto* object) const { destroy(object); }
+};
+
+/// Owns one of the library's objects, as in Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>.
+template <class Object, const auto& destroy>
+using Owned = std::unique_ptr<Object, Destroyer<destroy>>;
+
+}  // namespace weir::kafka
