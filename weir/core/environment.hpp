@@ -33,7 +33,7 @@ class Environment {
   virtual void reach(std::string_view /*step*/) {}
 };
 
-/// The real clock, file system and threads. Its destructor waits for blocking work.
-std::unique_ptr<Environment> make_system_environment();
+/// The real clock and threads, with `storage` or else the local file system. Its destructor waits for blocking work.
+std::unique_ptr<Environment> make_system_environment(std::shared_ptr<Storage> storage = nullptr);
 
 }  // namespace weir

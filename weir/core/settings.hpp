@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,9 @@ inline constexpr std::uint32_t max_parallelism = 1024;
 
 /// KEY=VALUE pairs. A later one overrides an earlier.
 using Options = std::vector<std::pair<std::string, std::string>>;
+
+/// The options s3.* and hdfs.*, by their newest keys. Some are secrets.
+using StoreOptions = std::map<std::string, std::string>;
 
 struct Settings {
   /// Starts with the defaults that depend on the machine: parallelism, memory and folders.
@@ -46,6 +50,8 @@ struct Settings {
 
   std::size_t state_memory = 0;  // of all slots together
   std::string spill_folder;      // empty: the run's own folder
+
+  StoreOptions stores;
 
   bool restarts = true;
   std::uint32_t restart_attempts = 10;  // in a row, with no checkpoint in between

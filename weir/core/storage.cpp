@@ -36,6 +36,11 @@ std::string Storage::read_all(const std::string& path) {
 
 void Storage::publish(const std::string& folder, const std::string& name, std::string_view bytes,
                       const std::string& draft_folder) {
+  if (object_store(folder) != nullptr) {
+    const std::unique_ptr<WritableFile> object = create(folder + "/" + name);
+    object->append(bytes);
+    return object->sync();
+  }
   const std::string draft = (draft_folder.empty() ? folder : draft_folder) + "/." + name + ".draft";
   const std::unique_ptr<WritableFile> file = create(draft);
   file->append(bytes);

@@ -11,6 +11,8 @@
 
 namespace weir {
 
+class ObjectStore;
+
 struct FileInfo {
   enum class Kind : std::uint8_t { file, folder, pipe };  // a pipe is anything that can only be read once
 
@@ -18,6 +20,7 @@ struct FileInfo {
   Kind kind = Kind::file;
   std::uint64_t size = 0;
   std::int64_t modified_nanos = 0;
+  std::string tag;  // in an object store: it changes whenever the contents do
 };
 
 class ReadableFile {
@@ -70,6 +73,16 @@ class Storage {
                const std::string& draft_folder = {});
   /// Removes a file, or a folder with all that is in it. A link is removed, not followed.
   virtual void remove_all(const std::string& path);
+
+  /// Null for a path in a file system. Otherwise there is no rename() or reopen(), and the result has what serves
+  /// instead.
+  virtual ObjectStore* object_store(const std::string& /*path*/) { return nullptr; }
+
+  // A call waits for as long as its server is down. These two never block.
+  /// A sentence for each server that calls are waiting for.
+  virtual std::vector<std::string> troubles() { return {}; }
+  /// Makes the calls that wait throw. Later ones do not wait.
+  virtual void stop_waiting() {}
 };
 
 /// The machine's own file system.

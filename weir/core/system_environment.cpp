@@ -64,13 +64,15 @@ class ElasticPool {
 
 class SystemEnvironment final : public Environment {
  public:
+  explicit SystemEnvironment(std::shared_ptr<Storage> storage) : storage_(std::move(storage)) {}
+
   Timestamp now() override { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
   Instant steady_now() override { return std::chrono::steady_clock::now(); }
   std::uint64_t random() override {
     std::random_device device;
     return std::uniform_int_distribution<std::uint64_t>()(device);
   }
-  Storage& storage() override { return local_storage(); }
+  Storage& storage() override { return storage_ ? *storage_ : local_storage(); }
   void run_blocking(std::function<void()> work) override { pool_.run(std::move(work)); }
   void print(std::string_view lines) override {
     const std::lock_guard lock(print_mutex_);
@@ -79,12 +81,15 @@ class SystemEnvironment final : public Environment {
   void log(const std::string& event) override { spdlog::info("{}", event); }
 
  private:
+  std::shared_ptr<Storage> storage_;
   std::mutex print_mutex_;
   ElasticPool pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<Environment> make_system_environment() { return std::make_unique<SystemEnvironment>(); }
+std::unique_ptr<Environment> make_system_environment(std::shared_ptr<Storage> storage) {
+  return std::make_unique<SystemEnvironment>(std::move(storage));
+}
 
 }  // namespace weir

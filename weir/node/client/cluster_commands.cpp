@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "weir/core/path.hpp"
 #include "weir/core/status_line.hpp"
 #include "weir/node/client/cluster_client.hpp"
 #include "weir/node/client/job_news.hpp"

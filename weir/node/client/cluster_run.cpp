@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include "weir/core/path.hpp"
 #include "weir/core/status_line.hpp"
 #include "weir/node/client/job_news.hpp"
 #include "weir/node/client/packaging.hpp"

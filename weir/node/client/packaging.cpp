@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "weir/core/error.hpp"
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
@@ -63,10 +64,6 @@ JobPackage package_library(const JobOptions& options, bool allow_dropped_state) 
           .working_folder = fs::current_path(),
           .arguments = options.arguments,
           .options = command_line_options(options, allow_dropped_state)};
-}
-
-std::string absolute_path(const std::string& path) {
-  return path.empty() || path.starts_with("file:/") ? path : fs::absolute(path).string();
 }
 
 }  // namespace weir

@@ -15,7 +15,4 @@ JobPackage package_job(const LoadedJob& job, const JobOptions& options, bool all
 /// Without a graph, for a job whose arguments only the cluster knows. The library is not loaded.
 JobPackage package_library(const JobOptions& options, bool allow_dropped_state);
 
-/// The nodes have another working folder. Empty stays empty.
-std::string absolute_path(const std::string& path);
-
 }  // namespace weir
