@@ -4,13 +4,10 @@
 #include <array>
 #include <cctype>
 #include <mutex>
-#include <random>
 
 #include <curl/curl.h>
 #include <fmt/core.h>
 
-#include "weir/core/backoff.hpp"
-#include "weir/core/error.hpp"
 #include "weir/core/lazy_function.hpp"
 
 namespace weir::remote {
@@ -48,7 +45,7 @@ bool is_passing(CURLcode code) {
   constexpr std::array passing{
       CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT, CURLE_OPERATION_TIMEDOUT,
       CURLE_SSL_CONNECT_ERROR,     CURLE_SEND_ERROR,           CURLE_RECV_ERROR,      CURLE_GOT_NOTHING,
-      CURLE_PARTIAL_FILE};
+      CURLE_PARTIAL_FILE,          CURLE_ABORTED_BY_CALLBACK};
   return std::ranges::find(passing, code) != passing.end();
 }
 
@@ -79,12 +76,7 @@ class CurlTransfer {
 
   HttpReply run() {
     const CURLcode code = curl_easy_perform(handle_);
-    if (code != CURLE_OK) {
-      if (too_long_) throw_permanent(fmt::format("{} sent a longer reply than expected", server_of(request_.url)));
-      throw Error(is_passing(code) ? ErrorKind::transient : ErrorKind::permanent,
-                  fmt::format("no reply from {}: {}", server_of(request_.url),
-                              reason_[0] != '\0' ? reason_.data() : curl_easy_strerror(code)));
-    }
+    if (code != CURLE_OK) throw_failure(code);
     read_status();
     for (curl_header* header = nullptr;
          (header = curl_easy_nextheader(handle_, CURLH_HEADER, -1, header)) != nullptr;) {
@@ -121,12 +113,32 @@ class CurlTransfer {
     set_curl(handle_, CURLOPT_HTTPHEADER, lines_.get());
     set_curl(handle_, CURLOPT_WRITEFUNCTION, &CurlTransfer::receive);
     set_curl(handle_, CURLOPT_WRITEDATA, this);
+    set_curl(handle_, CURLOPT_XFERINFOFUNCTION, &CurlTransfer::is_stopped);
+    set_curl(handle_, CURLOPT_XFERINFODATA, this);
+    set_curl(handle_, CURLOPT_NOPROGRESS, 0L);
     set_curl(handle_, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
     if (request_.method == "HEAD") set_curl(handle_, CURLOPT_NOBODY, 1L);
     if (request_.method == "PUT" || request_.method == "POST") {
       set_curl(handle_, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
       set_curl(handle_, CURLOPT_POSTFIELDS, request_.body.empty() ? "" : request_.body.data());
     }
+  }
+
+  [[noreturn]] void throw_failure(CURLcode code) const {
+    const std::string_view server = server_of(request_.url);
+    if (too_long_) throw_permanent(fmt::format("{} sent a longer reply than expected", server));
+    const std::string message =
+        fmt::format("no reply from {}: {}", server, reason_[0] != '\0' ? reason_.data() : curl_easy_strerror(code));
+    if (!is_passing(code)) throw_permanent(message);
+    long sent = 0;
+    curl_easy_getinfo(handle_, CURLINFO_REQUEST_SIZE, &sent);
+    if (sent == 0) throw Unreached(message);
+    throw Error(ErrorKind::transient, message);
+  }
+
+  static int is_stopped(void* transfer, curl_off_t /*unused*/, curl_off_t /*unused*/, curl_off_t /*unused*/,
+                        curl_off_t /*unused*/) {
+    return static_cast<CurlTransfer*>(transfer)->request_.stop.stop_requested() ? 1 : 0;
   }
 
   void read_status() {
@@ -222,24 +234,6 @@ std::string_view server_of(std::string_view url) {
   if (const std::size_t scheme = url.find("://"); scheme != std::string_view::npos) url.remove_prefix(scheme + 3);
   url = url.substr(0, url.find_first_of("/?#"));
   return url.substr(url.rfind('@') + 1);
-}
-
-void retry_briefly(const std::string& subject, FunctionRef<void()> attempt) {
-  constexpr std::uint32_t most_repeats = 5;
-  constexpr Duration first_delay{100};
-  constexpr Duration patience{10'000};  // so that timeouts are not sat out six times
-  const Instant start = std::chrono::steady_clock::now();
-  for (std::uint32_t failures = 0;; ++failures) {
-    try {
-      return attempt();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::transient) throw;
-      if (failures == most_repeats || (failures > 0 && std::chrono::steady_clock::now() - start > patience)) {
-        throw current_error(subject + " is not available");
-      }
-    }
-    pause_for(growing_delay(first_delay, patience, failures, std::random_device()()), {});
-  }
 }
 
 }  // namespace weir::remote

@@ -4,12 +4,13 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "weir/core/function_ref.hpp"
+#include "weir/core/error.hpp"
 #include "weir/core/time.hpp"
 
 namespace weir::remote {
@@ -33,6 +34,7 @@ struct HttpRequest {
   std::size_t longest_body = std::size_t{64} << 20U;  // of HttpReply::body
   /// libcurl sends a request again if a reused connection closes without a reply. This takes a new connection.
   bool at_most_once = false;
+  std::stop_token stop{};  // ends the request within a second, with a transient error
 };
 
 struct HttpReply {
@@ -46,6 +48,12 @@ struct HttpReply {
   bool may_pass() const;
   /// Empty if there is none. `name` is in lower case.
   std::string_view header(std::string_view name) const;
+};
+
+/// The failure of a request that was never sent, since there was no connection.
+class Unreached : public Error {
+ public:
+  explicit Unreached(const std::string& message) : Error(ErrorKind::transient, message) {}
 };
 
 /// Any number of threads may send at once, and they share the open connections.
@@ -69,9 +77,5 @@ class HttpClient {
 std::string percent_encode(std::string_view text, std::string_view keep = {});
 /// "host:port" of a URL.
 std::string_view server_of(std::string_view url);
-
-/// Repeats `attempt` while it throws transient errors, with growing delays, for about 3 s. Then throws a transient
-/// Error with `subject`, such as "HDFS at host:9870", and the last cause.
-void retry_briefly(const std::string& subject, FunctionRef<void()> attempt);
 
 }  // namespace weir::remote
