@@ -30,6 +30,9 @@ foreach(name edit tinfo bsd md)
   list(APPEND LINE_EDITOR ${LINE_EDITOR_${name}})
 endforeach()
 
+# And for the XML of S3 and Hadoop.
+find_library(PUGIXML libpugixml.a REQUIRED)
+
 find_library(CAF_CORE caf_core REQUIRED)
 find_library(CAF_IO caf_io REQUIRED)
 find_library(CCTZ cctz REQUIRED)

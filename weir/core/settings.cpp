@@ -67,6 +67,12 @@ const std::vector<Option>& options() {
       {"taskmanager.memory.managed.size",
        [](Settings& s, Text v) { s.state_memory = size(v, 1U << 20U, std::size_t{1} << 44U); }},
       {"io.tmp.dirs", [](Settings& s, Text v) { s.spill_folder = folder(v); }},
+      {"hdfs.http-address", [](Settings& s, Text v) { s.stores["hdfs.http-address"] = v; }},
+      {"hdfs.conf-dir env.hadoop.conf.dir fs.hdfs.hadoopconf",
+       [](Settings& s, Text v) { s.stores["hdfs.conf-dir"] = v; }},
+      {"hdfs.user", [](Settings& s, Text v) { s.stores["hdfs.user"] = v; }},
+      {"hdfs.delegation-token", [](Settings& s, Text v) { s.stores["hdfs.delegation-token"] = v; }},
+      {"hdfs.ca-file", [](Settings& s, Text v) { s.stores["hdfs.ca-file"] = v; }},
       {"restart-strategy.type restart-strategy",
        [](Settings& s, Text v) {
          s.restarts = choice(v, {"exponential-delay", "none", "off", "disable"}) == 0;

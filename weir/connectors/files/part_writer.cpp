@@ -7,12 +7,18 @@
 
 #include "weir/connectors/files/part_files.hpp"
 #include "weir/connectors/files/partition_path.hpp"
+#include "weir/core/path.hpp"
 
 namespace weir {
 namespace {
 
-constexpr std::size_t block_bytes = std::size_t{256} << 10U;
-constexpr std::size_t max_buffered_bytes = std::size_t{4} << 20U;
+struct Buffering {
+  std::size_t block_bytes;
+  std::size_t max_bytes;  // of all open files together
+};
+constexpr Buffering local_buffering{std::size_t{256} << 10U, std::size_t{4} << 20U};
+// There each block costs several requests. One fits a request, with the record that fills it.
+constexpr Buffering remote_buffering{std::size_t{7} << 20U, std::size_t{32} << 20U};
 
 struct Part {
   std::string path() const { return folder + "/" + name; }
@@ -33,6 +39,7 @@ class PartWriter final : public SinkWriter {
       : context_(context),
         storage_(context.environment.storage()),
         options_(std::move(options)),
+        buffering_(is_url(options_.folder) ? remote_buffering : local_buffering),
         encoder_(std::move(encoder)),
         extension_(std::move(extension)),
         partitions_(context.type, options_.partition_fields, options_.partition_value) {}
@@ -49,10 +56,10 @@ class PartWriter final : public SinkWriter {
 
       if (part.size() >= options_.roll_bytes) {
         roll(std::exchange(current, open_.end()));
-      } else if (part.buffer.size() >= block_bytes) {
+      } else if (part.buffer.size() >= buffering_.block_bytes) {
         post_buffer(part);
-        if (!partitions_.is_partitioned()) part.buffer.reserve(block_bytes + block_bytes / 16);
-      } else if (buffered_ >= max_buffered_bytes) {
+        if (!partitions_.is_partitioned()) part.buffer.reserve(buffering_.block_bytes / 16 * 17);
+      } else if (buffered_ >= buffering_.max_bytes) {
         for (auto& [partition, open] : open_) post_buffer(open);
       }
     }
@@ -116,7 +123,9 @@ class PartWriter final : public SinkWriter {
         [&storage = storage_, is_first, folder = part.folder, path = part.path(),
          block = std::exchange(part.buffer, {})] {
           if (is_first) storage.create_folders(folder);
-          (is_first ? storage.create(path) : storage.reopen(path))->append(block);
+          const std::unique_ptr<WritableFile> file = is_first ? storage.create(path) : storage.reopen(path);
+          file->append(block);
+          if (is_url(path)) file->sync();  // Until then the bytes may be in this process.
         },
         memory);
   }
@@ -137,6 +146,7 @@ class PartWriter final : public SinkWriter {
   const SinkContext& context_;
   Storage& storage_;
   FileSinkOptions options_;
+  Buffering buffering_;
   std::unique_ptr<Encoder> encoder_;
   std::string extension_;
   PartitionPath partitions_;

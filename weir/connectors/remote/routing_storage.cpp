@@ -1,5 +1,6 @@
 #include "weir/connectors/remote/routing_storage.hpp"
 
+#include "weir/connectors/hdfs/hdfs_storage.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/path.hpp"
 
@@ -24,6 +25,10 @@ Storage& RoutingStorage::of(const std::string& path) {
     throw_usage(std::string("a path must be ") + expected.what());
   }
   const std::lock_guard lock(mutex_);
+  if (scheme.ends_with("hdfs")) {
+    if (!hdfs_) hdfs_ = make_hdfs_storage(options_, patience_);
+    return *hdfs_;
+  }
   throw_usage("this Weir has no file system for " + std::string(scheme) + "://");
 }
 

@@ -40,6 +40,7 @@ class RoutingStorage final : public Storage {
   std::mutex mutex_;
   StoreOptions options_;
   std::unique_ptr<Storage> s3_;
+  std::unique_ptr<Storage> hdfs_;
 };
 
 /// The system's environment, in which paths may be URLs.
