@@ -6,6 +6,7 @@ import pytest
 
 from kafka import Broker
 from postgres import Database, Postgres
+from s3 import S3, S3Folder
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +27,17 @@ def database(postgres: Postgres) -> Database:
     """An empty one."""
     postgres.start()
     return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[S3]:
+    server = S3(tmp_path_factory.mktemp("s3"))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def s3(s3_server: S3) -> S3Folder:
+    """An empty one."""
+    s3_server.start()
+    return s3_server.new_folder()
