@@ -105,7 +105,9 @@ void Worker::deploy(protocol::Deploy order, std::shared_ptr<const Plan> plan) {
   }
   awaited_peers_.erase(own_index_);
 
-  const std::string own_host = HostPort::parse(peers_[own_index_].address, "a node's address").host;
+  // A simulated node's address is a name without a port.
+  const std::string& own = peers_[own_index_].address;
+  const std::string own_host = own.find(':') == std::string::npos ? own : HostPort::parse(own, "a node's address").host;
   relay_.emplace(agenda_.environment(), *network_, job_manager_, order.prints_to_client);
   tasks_ = actors_.spawn_tasks(
       std::make_shared<const Deployment>(Deployment{std::move(order.attempt), std::move(plan), std::move(wiring),
