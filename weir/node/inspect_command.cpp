@@ -76,7 +76,7 @@ std::string describe_run(const Manifest& manifest) {
 }
 
 std::string describe_state(const StoredState& state) {
-  constexpr std::array scopes{"keyed", "broadcast", "per subtask", "operator", "shared", "commits"};
+  constexpr std::array scopes{"keyed", "broadcast", "per subtask", "operator", "shared", "commits", "deliveries"};
   const StateDescription& description = *state.description;
   std::string text =
       fmt::format("  {} ({}): {} {}, {}\n", description.name, scopes.at(static_cast<std::size_t>(description.scope)),
