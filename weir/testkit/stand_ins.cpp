@@ -5,6 +5,7 @@
 #include "weir/connectors/files/file_sink.hpp"
 #include "weir/connectors/files/file_source.hpp"
 #include "weir/connectors/files/moved_sink.hpp"
+#include "weir/core/storage.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
@@ -33,7 +34,64 @@ class ListedOnce final : public Source {
   std::uint32_t parallelism_limit_;
 };
 
-std::shared_ptr<const Source> file_stand_in(const Type& type, std::string_view path) {
+/// A file as the content of one packet, which the source that it replaces decodes in its own format.
+class FileAsPacket final : public Source {
+ public:
+  FileAsPacket(const Type& type, Unpacking unpacking, const std::string& path)
+      : type_(type),
+        unpacking_(std::move(unpacking)),
+        packet_{{{"filename", path.substr(path.rfind('/') + 1)}}, local_storage().read_all(path)} {}
+
+  SourceTraits traits() const override { return {.name = "stand-in"}; }
+  std::vector<Split> list_splits(const ListingContext& /*context*/) const override { return {{.id = "packet"}}; }
+  std::unique_ptr<SplitReader> open(const Split& /*split*/, const std::string& position,
+                                    const ReaderContext& context) const override {
+    auto reader = std::make_unique<Reader>(type_, unpacking_.open(packet_, context.settings));
+    for (const std::uint64_t done = position.empty() ? 0 : std::stoull(position); reader->steps < done;) {
+      SourceOutput skipped(type_, 1, [](const BadRecord& /*record*/) {});
+      reader->step(skipped);
+    }
+    return reader;
+  }
+
+ private:
+  /// A packet's reader cannot seek. So it is read in equal steps, and the position is their number.
+  struct Reader final : SplitReader {
+    Reader(const Type& row_type, std::unique_ptr<SplitReader> of_packet)
+        : type(row_type), inner(std::move(of_packet)) {}
+
+    void step(SourceOutput& out) {
+      SourceOutput one(type, 1, [&](BadRecord record) { out.reject(std::move(record)); });
+      has_ended = inner->read(one).kind == ReadStatus::Kind::finished;
+      ++steps;
+      if (!one.rows().empty()) out.rows().append_moved(one.rows(), 0, one.rows().size());
+    }
+    ReadStatus read(SourceOutput& out) override {
+      while (!has_ended && out.rows().size() < out.limit()) step(out);
+      return has_ended ? ReadStatus::finished() : ReadStatus::more();
+    }
+    std::string position() const override { return std::to_string(steps); }
+
+    const Type& type;
+    std::unique_ptr<SplitReader> inner;
+    std::uint64_t steps = 0;
+    bool has_ended = false;
+  };
+
+  const Type& type_;
+  Unpacking unpacking_;
+  Packet packet_;
+};
+
+std::shared_ptr<const Source> file_stand_in(const Node& node, std::string_view path) {
+  const Type& type = *node.ports[0].type;
+  // Only a SQL table's own connector can make its rows.
+  if (type.make_block) {
+    if (auto unpacking = node.source->unpacking()) {
+      return std::make_shared<FileAsPacket>(type, std::move(*unpacking), std::string(path));
+    }
+    throw_usage("a file cannot stand in for the table '" + node.name + "'; define it as a 'filesystem' table instead");
+  }
   FileSourceOptions options{.path = std::string(path)};
   for (const std::string_view packed : {".gz", ".zst"}) path.remove_suffix(path.ends_with(packed) ? packed.size() : 0);
   const InputFormat of_records = path.ends_with(".csv") ? InputFormat::csv : InputFormat::json;
@@ -45,7 +103,7 @@ void name_stand_ins(Graph& graph, const std::string& name, const std::string& pa
   std::vector<std::string> names;
   for (Node& node : graph.nodes) {
     if (node.source) names.push_back(node.name);
-    if (node.source && node.name == name) node.source_stand_in = file_stand_in(*node.ports[0].type, path);
+    if (node.source && node.name == name) node.source_stand_in = file_stand_in(node, path);
   }
   if (std::ranges::count(names, name) > 0) return;
   throw_usage("the job has no source '" + name + "' to stand in for; it has '" + join(names, "', '") + "'");
