@@ -10,6 +10,17 @@ namespace {
 
 using Lines = std::vector<std::vector<std::string>>;
 
+std::string without_passwords(std::string statement) {
+  const std::vector<syntax::Token> tokens = syntax::tokenize(statement).all;
+  for (std::size_t at = tokens.size() - 1; at >= 2; --at) {
+    const syntax::Token& value = tokens[at];
+    if (value.kind != syntax::Token::Kind::text || tokens[at - 1].in(statement) != "=") continue;
+    if (!syntax::upper_case(tokens[at - 2].in(statement)).ends_with(".PASSWORD'")) continue;
+    statement.replace(value.first, value.end - value.first, "'******'");
+  }
+  return statement;
+}
+
 std::string table_of(const std::vector<std::string>& headings, const Lines& lines) {
   RowType row;
   for (const std::string& heading : headings) row.push_back({heading, {TypeId::string}});
@@ -77,7 +88,7 @@ void add_details(const TableDefinition& table, const ast::ColumnDefinition& colu
 std::string show(const ast::Statement& statement, const Catalog& catalog, Binder& binder) {
   if (statement.kind == ast::Statement::Kind::show) return list_names(statement, catalog);
   const CatalogEntry& entry = *catalog.find(statement.name);
-  if (statement.kind == ast::Statement::Kind::show_create) return entry.text + "\n";
+  if (statement.kind == ast::Statement::Kind::show_create) return without_passwords(entry.text) + "\n";
   const auto* const table = std::get_if<TableDefinition>(&entry.definition);
   const BoundFrom from = table != nullptr ? binder.bind_table(*table)
                                           : binder.bind_from({.position = statement.position, .name = statement.name});
