@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from cluster import Cluster, Gateway, Job, Node, User, connect, poll_until, request, reserve_address
-from driver import BUILD, SOURCE, Running, Weir, Words, rows_in
+from driver import BUILD, SOURCE, STREAMING, Running, Weir, Words, rows_in
 
 PORT_JOB = BUILD / "tests/port_job.so"
 QUICKLY = ("-D", "execution.checkpointing.interval=50ms")
@@ -125,7 +125,9 @@ def test_a_change_log_is_fetched_in_order(weir: Weir, address: str) -> None:
 
 
 def test_what_cannot_be_used_is_confirmed_and_kept(weir: Weir, address: str) -> None:
-    script = port("numbers", "n INT", listen=address) + files("copy", "n INT") + "INSERT INTO copy SELECT * FROM numbers"
+    script = (
+        port("numbers", "n INT", listen=address) + files("copy", "n INT") + "INSERT INTO copy SELECT * FROM numbers"
+    )
     server = serve(weir, address, script)
     send(weir, address, b'{"n": 1}\n{"n": "two"}\n{"n": 3}', "--attribute", "from=a")
     send(weir, address, gzip.compress(b'\xef\xbb\xbf[{"n": 4},\r\n{"n": 5}]'))
@@ -166,6 +168,47 @@ def test_an_output_port_keeps_its_queue_through_a_stop_and_a_rescale(weir: Weir,
     assert [len({each[name] for each in attributes}) for name in ("uuid", "weir.source.uuid", "echoed")] == [6, 3, 1]
 
 
+def example(address: str) -> str:
+    return (SOURCE / "examples/site_to_site.sql").read_text().replace("127.0.0.1:9090", address)
+
+
+def test_inspect_shows_the_queue_of_an_output_port(weir: Weir, address: str) -> None:
+    server = serve(weir, address, example(address), "-p", "1")
+    send(weir, address, b'{"id": 31415, "amount": 500}')
+    shown = weir.run("inspect", server.stop().expect(0).savepoint(), "--entries", "5").expect(0).out
+    assert "awaited shipments (deliveries): 0 entries" in shown
+    assert "31415" in shown
+
+
+def test_a_file_stands_in_for_a_port(weir: Weir, address: str) -> None:
+    weir.write("job.sql", example(address))
+    weir.write("sample", "".join(json.dumps({"id": number, "amount": number}) + "\n" for number in range(300)))
+    ended = weir.run("simulate", "job.sql", "--stand-in", "orders=sample", "--seeds", "10").expect(0)
+    assert "10 passed, 0 failed" in ended.out
+
+
+def test_a_full_output_port_holds_up_no_savepoint_or_rescale(cluster: Cluster, weir: Weir, address: str) -> None:
+    cluster.job_manager()
+    cluster.task_managers(2)
+    user = cluster.user()
+    rows = 3000  # of 50 kB each, so more than twice what the queue holds
+    user.write("numbers.json", "".join(json.dumps({"n": number}) + "\n" for number in range(rows)))
+    user.write(
+        "job.sql",
+        files("numbers", "n INT", "numbers.json")
+        + port("offered", "line STRING", listen=address, port="out", format="raw")
+        + "INSERT INTO offered SELECT RPAD(CAST(n AS STRING), 50000, ' ') FROM numbers",
+    )
+    job = user.submit(["run", "job.sql", "-p", "1", "-D", "weir.batch-size=8", *STREAMING, *QUICKLY])
+    job.wait_until(lambda view: any("the queue is full" in trouble for trouble in view["troubles"]))
+    user.run("savepoint", job.id).expect(0)
+    user.run("rescale", job.id, "-p", "2").expect(0)
+    poll_until(lambda: is_listening(address))
+    numbers = [int(str(packet["content"])) for packet in fetch(weir, address, rows)]
+    assert sorted(numbers) == list(range(rows))
+    job.wait_for("FINISHED")
+
+
 def test_wrong_tables_are_refused_by_name(weir: Weir) -> None:
     for columns, options, phrase in [
         ("n INT", {}, "either 'url'"),
@@ -178,7 +221,7 @@ def test_wrong_tables_are_refused_by_name(weir: Weir) -> None:
 
 
 def test_the_example_answers_orders(weir: Weir, address: str) -> None:
-    serve(weir, address, (SOURCE / "examples/site_to_site.sql").read_text().replace("127.0.0.1:9090", address))
+    serve(weir, address, example(address))
     send(weir, address, b'{"id": 1, "amount": 5}\n{"id": 2, "amount": 500}\n')
     [packet] = fetch(weir, address, 1)
     assert json.loads(packet["content"]) == {"id": 2, "amount": 500, "file": "packet"}

@@ -146,6 +146,9 @@ void JobMaster::on_request(const JobRequest& request) {
   if (stop != nullptr && !stop_) stop_ = *stop;
   if (const auto* savepoint = std::get_if<RequestSavepoint>(&request)) savepoint_ = *savepoint;
   (std::holds_alternative<RequestDrain>(request) ? wants_drain_ : wants_checkpoint_) = true;
+  if (phase_ == Phase::snapshotting && (stop != nullptr || std::holds_alternative<RequestSavepoint>(request))) {
+    host_.command(MakeWay{barrier_.checkpoint});
+  }
   if (phase_ == Phase::running) continue_running();
 }
 
@@ -214,6 +217,7 @@ void JobMaster::begin_checkpoint() {
   counters_at_barrier_.assign(tasks_, {});
   snapshots_ = committed_ = 0;
   for (auto& heard : heard_) heard.reset(index_of(SnapshotTaken{})).reset(index_of(CommitsDone{}));
+  if (stop_ || savepoint_) host_.command(MakeWay{barrier_.checkpoint});
   host_.command(TakeCheckpoint{barrier_});
 }
 

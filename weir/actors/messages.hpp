@@ -69,8 +69,14 @@ struct ShowBoard {
   Board board;
 };
 WEIR_RECORD(ShowBoard, board)
+/// A stop or a savepoint waits for this checkpoint, so full sinks take what is ahead of its barrier.
+struct MakeWay {
+  std::uint64_t checkpoint;
+};
+WEIR_RECORD(MakeWay, checkpoint)
 
-using TaskCommand = std::variant<TakeCheckpoint, CheckpointComplete, EndInput, StopTask, SetTransmission, ShowBoard>;
+using TaskCommand =
+    std::variant<TakeCheckpoint, CheckpointComplete, EndInput, StopTask, SetTransmission, ShowBoard, MakeWay>;
 
 // From a task.
 

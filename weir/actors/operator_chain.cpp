@@ -94,7 +94,7 @@ class OperatorChain::Stage final : public OperatorContext {
       operator_->on_wake();
     } else if (passing_ || queue_.empty()) {
       return passing_ ? Status::waiting : Status::drained;
-    } else if (std::holds_alternative<Batch>(queue_.front()) && !operator_->accepts_input()) {
+    } else if (std::holds_alternative<Batch>(queue_.front()) && !accepts_input()) {
       return Status::waiting;
     } else {
       Element element = std::move(queue_.front());
@@ -103,6 +103,10 @@ class OperatorChain::Stage final : public OperatorContext {
     }
     if (node().stateful) chain_.surroundings_.store.make_room();
     return Status::worked;
+  }
+
+  bool accepts_input() const {
+    return operator_->accepts_input() || (node().sink && passed_checkpoint_ < chain_.urgent_checkpoint_);
   }
 
   bool may_wake() const { return !is_past_barrier_ && !has_ended_; }
@@ -123,6 +127,7 @@ class OperatorChain::Stage final : public OperatorContext {
   void pass_on(const Element& control) {
     if (const auto* barrier = std::get_if<Barrier>(&control)) {
       is_past_barrier_ = true;
+      passed_checkpoint_ = barrier->checkpoint;
       ++chain_.past_barrier_;
       chain_.barrier_ = *barrier;
       send_control(*barrier);
@@ -186,6 +191,7 @@ class OperatorChain::Stage final : public OperatorContext {
   std::optional<Element> passing_;  // delivered, and to be passed on once the operator is done with it
   Instant wake_at_ = never;
   std::shared_ptr<std::atomic<bool>> is_rung_ = std::make_shared<std::atomic<bool>>(false);
+  std::uint64_t passed_checkpoint_ = 0;
   bool is_past_barrier_ = false;
   bool input_is_idle_ = false;
   bool output_is_idle_ = false;

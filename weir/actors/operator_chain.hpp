@@ -56,6 +56,8 @@ class OperatorChain {
   void on_checkpoint_complete(std::uint64_t checkpoint);
   bool is_committing();
   void on_transmission();
+  /// Sinks hold back no input until that checkpoint's barrier has come.
+  void make_way_for(std::uint64_t checkpoint) { urgent_checkpoint_ = checkpoint; }
 
  private:
   class Stage;
@@ -65,6 +67,7 @@ class OperatorChain {
   Instant next_wake_ = never;
   std::size_t past_barrier_ = 0;
   Barrier barrier_;
+  std::uint64_t urgent_checkpoint_ = 0;
   std::size_t ended_ = 0;
 };
 

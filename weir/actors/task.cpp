@@ -79,6 +79,7 @@ void Task::receive(const TaskCommand& command) {
   try {
     if (transmission != nullptr) return operators_->on_transmission();
     if (const auto* take = std::get_if<TakeCheckpoint>(&command)) return operators_->push(take->barrier);
+    if (const auto* way = std::get_if<MakeWay>(&command)) return operators_->make_way_for(way->checkpoint);
     if (std::holds_alternative<EndInput>(command)) return operators_->end_input();
     operators_->on_checkpoint_complete(std::get<CheckpointComplete>(command).checkpoint);
     is_committing_ = true;

@@ -154,7 +154,7 @@ WEIR_RECORD(PrintCredit, bytes, prints_to_client)
 using Message =
     std::variant<Join, Welcome, Redirect, Probe, ProbeAnswer, Launch, Kill, Exited, Leaving, MayLeave, Hello, Prepare,
                  Prepared, Begin, Begun, Refused, Deploy, TakeCheckpoint, CheckpointComplete, EndInput, StopTask,
-                 SetTransmission, ShowBoard, Report, PeerLost, Print, PrintCredit>;
+                 SetTransmission, ShowBoard, Report, PeerLost, Print, PrintCredit, MakeWay>;
 
 std::string encode(const Message& message);
 /// Nothing if the bytes are malformed.
