@@ -80,6 +80,9 @@ class Running:
     def wait_for_message(self, phrase: str) -> "Running":
         return self.wait_until(lambda: phrase in self.err.read_text())
 
+    def is_frozen(self) -> bool:
+        return Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2].startswith("T")
+
     def feed(self, text: str) -> "Running":
         assert self.process.stdin
         self.process.stdin.write(text.encode())
@@ -136,6 +139,16 @@ class Weir:
         running = self.start(*words)
         running.process.communicate(stdin.encode(), PATIENCE_SECONDS)
         return running.wait()
+
+    def freeze_at(self, step: str, *words: str | Path, count: int = 1) -> Running:
+        """Returns once the process has stopped itself, on reaching the step that often."""
+        usual = self.wrapper
+        self.wrapper = ["env", f"WEIR_FREEZE_AT={step}", f"WEIR_FREEZE_COUNT={count}", *usual]
+        running = self.start(*words)
+        self.wrapper = usual
+        wait_until(lambda: running.process.poll() is not None or running.is_frozen())
+        assert running.process.returncode is None, running.err.read_text()
+        return running
 
     def start_slowly(self, *words: str | Path, watch: str = "out") -> Running:
         """Starts the test job, and returns once it has committed two checkpoints' output and is far from its end."""

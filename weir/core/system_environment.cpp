@@ -1,5 +1,8 @@
 // The Environment of a real process.
+#include <atomic>
 #include <condition_variable>
+#include <csignal>
+#include <cstdlib>
 #include <deque>
 #include <mutex>
 #include <random>
@@ -79,8 +82,18 @@ class SystemEnvironment final : public Environment {
     print_clear_of_status_line(lines);
   }
   void log(const std::string& event) override { spdlog::info("{}", event); }
+  void reach(std::string_view step) override {
+    if (freeze_at_ == nullptr || step != freeze_at_ || freezes_in_.fetch_sub(1) != 1) return;
+    std::ignore = std::raise(SIGSTOP);
+  }
 
  private:
+  // For tests, which then kill the process or wake it: docs/testing.md.
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  const char* freeze_at_ = std::getenv("WEIR_FREEZE_AT");
+  const char* freeze_count_ = std::getenv("WEIR_FREEZE_COUNT");
+  // NOLINTEND(concurrency-mt-unsafe)
+  std::atomic<std::int64_t> freezes_in_ = freeze_count_ == nullptr ? 1 : std::strtol(freeze_count_, nullptr, 10);
   std::shared_ptr<Storage> storage_;
   std::mutex print_mutex_;
   ElasticPool pool_;
