@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pytest
 
+from hadoop import Hdfs, HdfsFolder
 from kafka import Broker
 from postgres import Database, Postgres
 from s3 import S3, S3Folder
@@ -41,3 +42,15 @@ def s3(s3_server: S3) -> S3Folder:
     """An empty one."""
     s3_server.start()
     return s3_server.new_folder()
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Hdfs]:
+    with Hdfs(tmp_path_factory.mktemp("hdfs")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def hdfs_folder(hdfs: Hdfs) -> HdfsFolder:
+    """An empty one."""
+    return hdfs.new_folder()

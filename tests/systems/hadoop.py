@@ -1,8 +1,10 @@
 """Hadoop's mini cluster on loopback, and Hadoop's own client to look at it with."""
 
 import base64
+import itertools
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from xml.etree import ElementTree
@@ -64,10 +66,15 @@ class Hdfs:
         self.configuration = folder / "conf"
         self.authority = folder / "ca.pem"
         self._cleanup = ExitStack()
+        self._numbers = itertools.count()
         self.addresses = {
             kind: [reserve_address(self._cleanup) for _ in NAME_NODES] for kind in ("rpc", "http", "https")
         }
-        core = {"fs.defaultFS": f"hdfs://{SERVICE}", "hadoop.tmp.dir": folder / "tmp"}
+        core = {
+            "fs.defaultFS": f"hdfs://{SERVICE}",
+            "hadoop.tmp.dir": folder / "tmp",
+            "fs.permissions.umask-mode": "000",
+        }
         write_settings(self.configuration / "core-site.xml", core)
         write_settings(self.configuration / "hdfs-site.xml", self._service() | SMALL_AND_QUICK | dict(settings or {}))
         Identity.issue(folder, "hdfs")
@@ -85,6 +92,11 @@ class Hdfs:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    def new_folder(self) -> "HdfsFolder":
+        made = HdfsFolder(self, f"/test{next(self._numbers)}")
+        self.make_folder(made.path)
+        return made
 
     def activate(self, index: int) -> None:
         """Makes one NameNode the active one, and the other the standby."""
@@ -136,3 +148,37 @@ class Hdfs:
                 for node, address in zip(NAME_NODES, addresses, strict=True)
             },
         }
+
+
+@dataclass(frozen=True)
+class HdfsFolder:
+    """A test's own folder. Names are relative to it."""
+
+    server: Hdfs
+    path: str
+
+    @property
+    def url(self) -> str:
+        return f"hdfs://{SERVICE}{self.path}"
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {"hdfs.conf-dir": str(self.server.configuration), "hdfs.user": "weir"}
+
+    @property
+    def flags(self) -> list[str]:
+        """The options, for a command."""
+        return [f"-D{key}={value}" for key, value in self.options.items()]
+
+    def write(self, name: str, content: bytes) -> None:
+        self.server.write(f"{self.path}/{name}", content)
+
+    def read(self, name: str) -> bytes:
+        return self.server.read(f"{self.path}/{name}")
+
+    def remove(self, name: str) -> None:
+        self.server.remove(f"{self.path}/{name}")
+
+    def files(self, folder: str) -> list[str]:
+        """All that lie anywhere below the folder, sorted."""
+        return sorted(path.removeprefix(f"{self.path}/") for path in self.server.owners(f"{self.path}/{folder}"))
