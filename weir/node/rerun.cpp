@@ -41,7 +41,7 @@ Rerun decide_rerun(const RerunFlags& flags, const RerunFacts& facts) {
 
 std::string find_input_obstacle(const SourceTraits& traits, std::span<const SplitState> stored,
                                 std::span<const Split> listed) {
-  if (stored.empty()) return "";
+  if (stored.empty() || traits.partitioned) return "";
   if (!traits.replayable) return "'" + traits.name + "' cannot be read again";
   if (traits.fixed_splits) {
     // Its listing depends on the parallelism, so only the versions can be compared.

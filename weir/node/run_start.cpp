@@ -89,8 +89,12 @@ std::string RunStart::find_change() const {
   if (earlier.run.job_checksum != subject_.run.job_checksum) return "the job's code has changed";
   if (!earlier.run.finished) return find_changed_input(earlier);
   // The last checkpoint has no splits.
+  const bool wants_new_records = is_done(earlier) && !subject_.flags.resume;
   for (const Node& node : subject_.plan.nodes) {
-    if (node.source && !node.source->traits().replayable) return "'" + node.name + "' may give other records";
+    if (!node.source) continue;
+    const SourceTraits traits = node.source->traits();
+    if (!traits.replayable || (traits.partitioned && wants_new_records))
+      return "'" + node.name + "' may give other records";
   }
   return earlier.run.input_checksum == subject_.run.input_checksum ? "" : "its input has changed";
 }

@@ -78,7 +78,7 @@ std::string explain(const Plan& plan) {
     for (std::size_t place = 0; place < chain.nodes.size(); ++place) {
       const Node& node = plan.nodes[chain.nodes[place]];
       std::vector<std::string> notes;
-      if (node.source) notes.push_back(format_count(node.splits.size(), "split"));
+      if (node.source && !node.source->traits().partitioned) notes.push_back(format_count(node.splits.size(), "split"));
       if (!node.remark.empty()) notes.push_back(node.remark);
       if (!node.meaning.empty() && !node.is_helper) notes.push_back(node.meaning);
       if (place > 0 && !node.saves_late &&

@@ -20,7 +20,7 @@ bool decide_batch_mode(const Nodes& nodes, RuntimeMode mode) {
     if (traits.bounded && traits.discovery_interval == Duration::zero()) continue;
     if (mode != RuntimeMode::batch) return false;
     // Asked for outright, batch mode trusts a pipe to end.
-    if (traits.discovery_interval > Duration::zero() || traits.confirms)
+    if (traits.is_endless() || traits.confirms)
       throw_usage("batch mode needs an end, and '" + node.name + "' has none");
   }
   return mode != RuntimeMode::streaming;
@@ -30,7 +30,7 @@ void check_ends(const Nodes& nodes) {
   std::vector<const Node*> endless(nodes.size());
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     const Node& node = nodes[index];
-    if (node.source && node.source->traits().discovery_interval > Duration::zero()) endless[index] = &node;
+    if (node.source && node.source->traits().is_endless()) endless[index] = &node;
     for (const Edge& edge : node.inputs)
       endless[index] = endless[edge.from] != nullptr ? endless[edge.from] : endless[index];
     if (node.needs_end && endless[index] != nullptr) {
@@ -120,7 +120,7 @@ void list_splits(Plan& plan, Environment& environment, const Listings* listings)
     } else if (sources < listings->size()) {
       node.splits = (*listings)[sources];
     }
-    if (!is_chosen && traits.discovery_interval == Duration::zero()) {
+    if (!is_chosen && !traits.is_endless() && !traits.partitioned) {
       node.parallelism = static_cast<std::uint32_t>(std::clamp<std::size_t>(node.splits.size(), 1, node.parallelism));
     }
     node.first_origin = sources++ << 58U;

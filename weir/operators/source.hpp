@@ -38,10 +38,10 @@ using Listings = std::vector<std::vector<Split>>;
 
 /// A record that could not be decoded, as it reaches the dead-letter output.
 struct BadRecord {
-  std::string source;  // such as the file's path
-  std::int64_t line = 0;
-  std::string field;  // empty if the fault is not in one field
-  std::string error;  // the cause and the remedy
+  std::string source;     // such as the file's path
+  std::int64_t line = 0;  // zero if the source has no lines
+  std::string field;      // empty if the fault is not in one field
+  std::string error;      // the cause and the remedy
   std::string raw;
 };
 WEIR_RECORD(BadRecord, source, line, field, error, raw)
@@ -81,11 +81,13 @@ class SourceOutput {
 
 /// What a reader says after a read.
 struct ReadStatus {
-  enum class Kind : std::uint8_t { more, caught_up, finished };
+  enum class Kind : std::uint8_t { more, caught_up, fetching, finished };
 
   static ReadStatus more() { return {Kind::more}; }
   /// Nothing to read for now. The next read comes at `until`, or when the reader calls its `wake`.
   static ReadStatus caught_up(Instant until = never) { return {Kind::caught_up, until}; }
+  /// The same, but there is or may be input on its way, so the split does not go idle.
+  static ReadStatus fetching() { return {Kind::fetching}; }
   static ReadStatus finished() { return {Kind::finished}; }
 
   Kind kind;
@@ -132,6 +134,35 @@ struct ReaderContext {
   mutable std::shared_ptr<void> shared;
 };
 
+/// A split of a log that another system keeps, and a position in it.
+struct Partition {
+  Split split;
+  std::string position;
+};
+
+struct FeedStart {
+  std::uint32_t subtask = 0;
+  std::uint32_t parallelism = 1;
+  std::vector<Partition> restored;  // of all subtasks
+  /// No checkpoint has all the partitions that the job began with. Otherwise unknown ones start at their beginning.
+  bool is_first = true;
+};
+
+/// Finds one subtask's partitions in the background, and calls the context's `wake` when it has news. No member waits.
+class PartitionFeed {
+ public:
+  virtual ~PartitionFeed() = default;
+  /// True in exactly one subtask, by the split alone.
+  virtual bool owns(const Split& split) const = 0;
+  /// The first news are all of the subtask's partitions, with the restored ones that the job still wants. Later news
+  /// are those that have been added. Throws what has gone wrong in the background.
+  virtual std::optional<std::vector<Partition>> take_news() = 0;
+  /// A checkpoint with these positions is durable, so the other system may be told.
+  virtual void commit(const std::vector<Partition>& positions, bool is_last) = 0;
+  /// True while the last is under way, for a few seconds at most. The job waits for it.
+  virtual bool is_committing() const = 0;
+};
+
 /// How the packets of a source become its records. The job sees each uuid once, whichever subtasks it comes to.
 struct Unpacking {
   Duration remembers_uuids_for{0};
@@ -155,6 +186,11 @@ struct SourceTraits {
   /// Its senders keep what it has not confirmed and forget the rest. So its splits are alike and have no positions,
   /// and the job's checkpoints may hold the only copy of a record.
   bool confirms = false;
+  /// Its splits come from open_feed() while the job runs, and not from a listing. They are all open and take turns.
+  bool partitioned = false;
+  std::optional<Duration> idle_timeout;  // in place of the job's
+
+  bool is_endless() const { return discovery_interval > Duration::zero() || (partitioned && !bounded); }
 };
 
 /// One object serves all subtasks, from any thread, so it does not change.
@@ -170,6 +206,10 @@ class Source {
                                             const ReaderContext& context) const = 0;
   /// If there is one, the readers give packets.
   virtual std::optional<Unpacking> unpacking() const { return std::nullopt; }
+  /// For a partitioned source, before any reader is opened. The context outlives the feed.
+  virtual std::unique_ptr<PartitionFeed> open_feed(const FeedStart& /*start*/, const ReaderContext& /*context*/) const {
+    return nullptr;
+  }
 };
 
 /// A source of records of type T, as Job::read() takes it. Anything with these two members will do.

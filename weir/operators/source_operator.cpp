@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "weir/core/pace.hpp"
+#include "weir/operators/partition_tracker.hpp"
 #include "weir/operators/split_state.hpp"
 #include "weir/operators/split_version.hpp"
 
@@ -35,6 +36,10 @@ class SourceOperator final : public Operator {
   void open() override {
     if (!node_.packets_in_work.empty())
       *(reader_context_.packets_in_work = node_.packets_in_work[subtask_.subtask]) = 0;
+    if (traits_.partitioned) {
+      partitions_.emplace(*node_.source, stored_.as<SplitState>(), subtask_, reader_context_);
+      return;
+    }
     // After a restart, the plan's listing may hold splits that have since been read and forgotten.
     std::vector<SplitState> all = discovers() ? reconcile_splits(stored_.as<SplitState>(), list(), traits_)
                                               : reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
@@ -62,6 +67,7 @@ class SourceOperator final : public Operator {
 
   void on_wake() override {
     const Instant now = subtask_.environment.steady_now();
+    if (partitions_) take_partitions();
     for (const std::size_t index : std::exchange(waiting_, {})) ready_.insert(turn_of(index));
     if (now >= next_discovery_) {
       discover();
@@ -74,12 +80,19 @@ class SourceOperator final : public Operator {
     for (const std::size_t index : open_) splits_[index].reader->on_barrier(barrier.checkpoint);
     stored_.clear();
     if (traits_.confirms) return;
-    for (SplitState& state : current_states()) stored_.emplace<SplitState>(std::move(state));
+    std::vector<SplitState> states = current_states();
+    if (partitions_) partitions_->on_barrier(barrier, states);
+    for (SplitState& state : states) stored_.emplace<SplitState>(std::move(state));
   }
 
   void on_checkpoint_complete(std::uint64_t checkpoint) override {
     for (const std::size_t index : open_) splits_[index].reader->on_checkpoint_complete(checkpoint);
+    if (!partitions_) return;
+    partitions_->on_checkpoint_complete(checkpoint);
+    reader_context_.wake();
   }
+
+  bool is_committing() override { return partitions_ && partitions_->is_committing(); }
 
   void on_transmission() override {
     for (const std::size_t index : open_) splits_[index].reader->set_transmitting(subtask_.is_transmitting);
@@ -94,11 +107,15 @@ class SourceOperator final : public Operator {
     Instant wait_until = never;
     Instant silent_since = never;
     bool idle = false;
+    bool holds_others = false;  // while it waits, splits that are far ahead of it do too
   };
   /// The split furthest behind goes first. Among equals, files are read in order and endless splits in turn.
   using Turn = std::tuple<Timestamp, std::uint64_t, std::size_t>;
 
   bool discovers() const { return traits_.discovery_interval > Duration::zero(); }
+  bool reads_in_order() const { return !traits_.partitioned && (traits_.bounded || discovers()); }
+  /// Until then it is neither idle nor finished, whatever splits it has.
+  bool awaits_partitions() const { return partitions_ && !partitions_->may_read(); }
   bool emits_marks() const { return traits_.has_timestamps && !node_.stamps_splits && !subtask_.batch_mode; }
   WatermarkMerger& watermarks() const { return subtask_.split_watermarks; }
 
@@ -106,7 +123,7 @@ class SourceOperator final : public Operator {
     const Reading& split = splits_[index];
     // A SQL table that is kept to one subtask may hold changes, whose order counts for more than an early watermark.
     if (traits_.parallelism_limit == 1 && node_.ports[0].type->make_block) return {start_of_time, 0, index};
-    return {split.ranked_at, traits_.bounded || discovers() ? 0 : split.last_read, index};
+    return {split.ranked_at, reads_in_order() ? 0 : split.last_read, index};
   }
 
   /// Forgotten splits leave one state without an id, which keeps their highest watermark.
@@ -136,6 +153,13 @@ class SourceOperator final : public Operator {
     if (split.state.finished) return;
     ++unfinished_;
     ready_.insert(turn_of(index));
+  }
+
+  void take_partitions() {
+    const bool was_waiting = awaits_partitions();
+    std::vector<SplitState> found = partitions_->take_new();
+    status_changed_ = status_changed_ || !found.empty() || was_waiting != awaits_partitions();
+    for (SplitState& state : found) adopt(std::move(state));
   }
 
   std::vector<Split> list() const {
@@ -194,7 +218,7 @@ class SourceOperator final : public Operator {
     const auto [watermark, last_read, index] = *ready_.begin();
     const bool too_far_ahead = std::ranges::any_of(waiting_, [&, watermark = watermark](std::size_t other) {
       const Timestamp behind = splits_[other].ranked_at;
-      return !splits_[other].idle && behind != start_of_time &&
+      return splits_[other].holds_others && behind != start_of_time &&
              watermark > saturating_add(behind, subtask_.settings.max_watermark_drift);
     });
     return too_far_ahead ? std::nullopt : std::optional(index);
@@ -220,7 +244,7 @@ class SourceOperator final : public Operator {
   }
 
   void open_reader(std::size_t index) {
-    if (open_.size() >= max_open_readers && traits_.replayable && (traits_.bounded || discovers())) {
+    if (open_.size() >= max_open_readers && traits_.replayable && reads_in_order()) {
       const auto furthest = std::ranges::max_element(open_, {}, [&](std::size_t other) { return turn_of(other); });
       splits_[*furthest].state.position = splits_[*furthest].reader->position();
       close_reader(*furthest);
@@ -274,7 +298,7 @@ class SourceOperator final : public Operator {
     if (const auto read = std::exchange(last_read_, std::nullopt)) {
       if (!requeue(*read) && !is_drained_) return;
     }
-    has_finished_ = is_drained_ || (unfinished_ == 0 && !discovers());
+    has_finished_ = is_drained_ || (unfinished_ == 0 && !traits_.is_endless() && !awaits_partitions());
     if (has_finished_) return context().finish();
     Batch news;
     if (emits_marks()) {
@@ -302,19 +326,22 @@ class SourceOperator final : public Operator {
     }
     if (read.status.kind == ReadStatus::Kind::finished) {
       split.state.finished = true;
-      split.state.position.clear();
+      split.state.position = partitions_ ? split.reader->position() : "";
       close_reader(read.index);
       watermarks().set_active(read.index, false);
       --unfinished_;
       return true;
     }
     // Only a read that finds nothing makes a split idle, so back-pressure cannot.
-    const Duration timeout = subtask_.settings.idle_timeout;
-    const bool may_go_idle = !split.idle && timeout > Duration::zero();
+    const Duration timeout = traits_.idle_timeout.value_or(subtask_.settings.idle_timeout);
+    const bool is_fetching = read.status.kind == ReadStatus::Kind::fetching;
+    const bool may_go_idle = !split.idle && !is_fetching && timeout > Duration::zero();
     const bool goes_idle = may_go_idle && split.silent_since <= read_began_ - timeout;
-    split.silent_since = std::min(split.silent_since, now);
+    split.silent_since = is_fetching ? never : std::min(split.silent_since, now);
     split.wait_until = std::min(read.status.until, may_go_idle && !goes_idle ? split.silent_since + timeout : never);
     if (goes_idle) set_idle(read.index, true);
+    // A partition that has nothing more may stay so for long, and its neighbours' records are still wanted.
+    split.holds_others = !split.idle && (is_fetching || !partitions_);
     waiting_.push_back(read.index);
     schedule_wake();
     return goes_idle;
@@ -326,7 +353,7 @@ class SourceOperator final : public Operator {
   }
 
   void announce_idleness() {
-    const bool idle = !watermarks().any_active();
+    const bool idle = !watermarks().any_active() && !awaits_partitions();
     if (std::exchange(announced_idle_, idle) != idle) context().set_idle(idle);
   }
 
@@ -344,6 +371,7 @@ class SourceOperator final : public Operator {
   Pace pace_;
   Column bad_records_;
 
+  std::optional<PartitionTracker> partitions_;
   std::deque<Reading> splits_;
   std::set<Turn> ready_;
   std::vector<std::size_t> waiting_;
@@ -366,8 +394,9 @@ class SourceOperator final : public Operator {
 void throw_bad_record(const BadRecord& record, const Type& type) {
   const bool is_sql = type.make_block != nullptr;  // then the error holds its own remedy
   const std::string field = record.field.empty() ? "" : (is_sql ? ", column '" : ", field '") + record.field + "'";
+  const std::string line = record.line == 0 ? "" : ", line " + std::to_string(record.line);
   throw_permanent(
-      record.source + ", line " + std::to_string(record.line) + field + ": " + record.error +
+      record.source + line + field + ": " + record.error +
       (is_sql ? "" : ". To go on past such records, add .skip_bad_records() or .bad_records() after job.read(...)"));
 }
 

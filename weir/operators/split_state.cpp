@@ -86,7 +86,7 @@ std::string describe_change(const std::string& input) {
 std::vector<SplitState> reconcile_splits(std::span<const SplitState> restored, std::span<const Split> listed,
                                          const SourceTraits& traits) {
   std::vector<SplitState> splits;
-  if (traits.fixed_splits && !restored.empty()) {
+  if (traits.partitioned || (traits.fixed_splits && !restored.empty())) {
     splits.assign(restored.begin(), restored.end());
   } else {
     // A whole that was begun keeps its pieces: those of a new listing might overlap them.

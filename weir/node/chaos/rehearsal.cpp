@@ -58,6 +58,9 @@ class PacedSource final : public Source {
                                     const ReaderContext& context) const override {
     return std::make_unique<PacedReader>(source_->open(split, position, context), rehearsal_, context.environment);
   }
+  std::unique_ptr<PartitionFeed> open_feed(const FeedStart& start, const ReaderContext& context) const override {
+    return source_->open_feed(start, context);
+  }
 
  private:
   std::shared_ptr<const Source> source_;
