@@ -198,7 +198,7 @@ TEST_CASE("datagen repeats its rows, and ends with its shortest sequence") {
 
 TEST_CASE("wrong options are refused by name") {
   const std::vector<std::pair<Options, std::string>> cases{
-      {{{"connector", "kafka"}}, "'kafka' is not supported yet"},
+      {{{"connector", "kinesis"}}, "'kinesis' is not supported yet"},
       {{{"connector", "filesystm"}}, "did you mean 'filesystem'"},
       {{{"format", "parquet"}}, "'parquet' is not supported yet"},
       {{{"csv.field-delimeter", ";"}}, "did you mean 'csv.field-delimiter'"},

@@ -12,7 +12,9 @@ namespace {
 class CsvDecoder final : public Decoder {
  public:
   CsvDecoder(const Type& type, const DecoderOptions& options, std::size_t max_record_bytes)
-      : binding_(type, options), max_record_bytes_(max_record_bytes) {}
+      : binding_(type, options),
+        max_record_bytes_(max_record_bytes),
+        message_delimiter_(options.delimiter.value_or(',')) {}
 
   std::size_t decode(std::string_view bytes, bool is_last, DecoderOutput& out) override {
     std::size_t used = 0;
@@ -36,6 +38,12 @@ class CsvDecoder final : public Decoder {
       if (scanner_.size() < wanted) break;
     }
     return used;
+  }
+
+  void decode_messages(std::span<const std::string_view> messages, DecoderOutput& out) override {
+    // No message speaks for the others, as the first row of a file does.
+    if (!is_ready()) binding_.use_header({.delimiter = message_delimiter_, .names = {""}});
+    decode_csv_messages(*this, {}, messages, out);
   }
 
   bool is_ready() const override { return !binding_.header().names.empty(); }
@@ -80,9 +88,42 @@ class CsvDecoder final : public Decoder {
   CsvScanner scanner_;
   std::array<CsvRow, rows_per_scan> rows_{};
   std::size_t max_record_bytes_;
+  char message_delimiter_;
 };
 
 }  // namespace
+
+void decode_csv_messages(Decoder& decoder, const CsvDialect& dialect, std::span<const std::string_view> messages,
+                         DecoderOutput& out) {
+  const auto has_quoting = [&](std::string_view text) {
+    return (dialect.quote && text.find(*dialect.quote) != text.npos) ||
+           (dialect.escape && text.find(*dialect.escape) != text.npos);
+  };
+  std::unique_ptr<EndFinder> ends;
+  const auto is_closed = [&](std::string_view message) {
+    if (!ends) ends = decoder.end_finder(false);
+    for (std::string_view rest(message.data(), message.size() + 1); !rest.empty();) {
+      const std::size_t size = ends->find(rest);
+      if (size == rest.npos) return false;
+      rest.remove_prefix(size);
+    }
+    return true;
+  };
+  const auto decode_together = [&](std::span<const std::string_view> run) {
+    for (std::string_view rest = bytes_of_all(run); !rest.empty();) {
+      out.limit = out.rows.size() + run.size();
+      rest.remove_prefix(decoder.decode(rest, true, out));
+    }
+  };
+  std::size_t first = 0;
+  for (std::size_t at = has_quoting(bytes_of_all(messages)) ? 0 : messages.size(); at < messages.size(); ++at) {
+    if (!has_quoting(messages[at]) || is_closed(messages[at])) continue;
+    ends.reset();
+    decode_together(messages.subspan(first, at + 1 - first));
+    first = at + 1;
+  }
+  if (first < messages.size()) decode_together(messages.subspan(first));
+}
 
 std::unique_ptr<Decoder> make_csv_decoder(const Type& type, const DecoderOptions& options,
                                           std::size_t max_record_bytes) {

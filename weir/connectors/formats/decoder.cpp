@@ -46,18 +46,22 @@ class TextDecoder final : public Decoder {
   std::size_t decode(std::string_view bytes, bool is_last, DecoderOutput& out) override {
     LineSplitter lines(bytes, is_last);
     while (!out.is_full() && lines.split(out.limit - out.rows.size())) {
-      const bool all_valid = is_utf8(lines.text());
-      for (const std::string_view line : lines.found()) {
-        if (line.size() > max_record_bytes_) {
-          out.reject(line, oversize_fault(max_record_bytes_, InputFormat::text));
-        } else if (!all_valid && !is_utf8(line)) {
-          out.reject(line, encoding_fault());
-        } else {
-          out.rows.emplace<std::string>(line);
-        }
-      }
+      decode_messages(lines.found(), out);
     }
     return lines.used();
+  }
+
+  void decode_messages(std::span<const std::string_view> messages, DecoderOutput& out) override {
+    const bool all_valid = is_utf8(bytes_of_all(messages));
+    for (const std::string_view line : messages) {
+      if (line.size() > max_record_bytes_) {
+        out.reject(line, oversize_fault(max_record_bytes_, InputFormat::text));
+      } else if (!all_valid && !is_utf8(line)) {
+        out.reject(line, encoding_fault());
+      } else {
+        out.rows.emplace<std::string>(line);
+      }
+    }
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -55,6 +56,11 @@ class Decoder {
   /// whole is unusable, as when its header lacks a column.
   virtual std::size_t decode(std::string_view bytes, bool is_last, DecoderOutput& out) = 0;
 
+  /// For input that comes as messages, which have no header and may hold line ends. It decodes all, whatever the
+  /// limit. There is at least one, and they lie in order in one buffer, with a line end after each and nothing else
+  /// between them.
+  virtual void decode_messages(std::span<const std::string_view> messages, DecoderOutput& out) = 0;
+
   /// It has read what comes before the first record, such as a header. decode() does that even if `out` is full.
   virtual bool is_ready() const { return true; }
   /// What another decoder must restore() to go on after the bytes used so far.
@@ -70,6 +76,11 @@ class Decoder {
 /// Throws a usage error if the format cannot give rows of `type` with these options.
 std::unique_ptr<Decoder> make_decoder(const Type& type, const DecoderOptions& options, std::size_t max_record_bytes,
                                       const InputOrigin& origin = {});
+
+/// From the start of the first to the end of the last, of some that lie in one buffer.
+inline std::string_view bytes_of_all(std::span<const std::string_view> records) {
+  return {records.front().data(), records.back().data() + records.back().size()};
+}
 
 Fault oversize_fault(std::size_t max_record_bytes, InputFormat format);
 Fault encoding_fault();

@@ -87,6 +87,15 @@ class JsonDecoder final : public Decoder {
     return used + (layout_ == Layout::lines ? decode_lines(bytes, is_last, out) : decode_values(bytes, is_last, out));
   }
 
+  void decode_messages(std::span<const std::string_view> messages, DecoderOutput& out) override {
+    const std::string_view bytes = bytes_of_all(messages);
+    for (const std::string_view message : messages) {
+      add_record(message, bytes, out);
+      if (group_.size() == largest_group) decode_group(bytes, out);
+    }
+    decode_group(bytes, out);
+  }
+
   bool is_ready() const override { return layout_ != Layout::unknown; }
   std::string state() const override { return to_bytes(layout_); }
   void restore(std::string_view state) override { layout_ = from_bytes<Layout>(state); }

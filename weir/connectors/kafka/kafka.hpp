@@ -3,3 +3,4 @@
 
 #include "weir/connectors/kafka/message.hpp"
 #include "weir/connectors/kafka/properties.hpp"
+#include "weir/connectors/kafka/source_builder.hpp"

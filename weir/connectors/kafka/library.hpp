@@ -33,6 +33,22 @@ WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_destroy);
 WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_new);
 
 // For the source.
+WEIR_LAZY(librdkafka, rd_kafka_commit_queue);
+WEIR_LAZY(librdkafka, rd_kafka_committed);
+WEIR_LAZY(librdkafka, rd_kafka_consume_callback_queue);
+WEIR_LAZY(librdkafka, rd_kafka_consume_start_queue);
+WEIR_LAZY(librdkafka, rd_kafka_consume_stop);
+WEIR_LAZY(librdkafka, rd_kafka_header_get_all);
+WEIR_LAZY(librdkafka, rd_kafka_last_error);
+WEIR_LAZY(librdkafka, rd_kafka_message_errstr);
+WEIR_LAZY(librdkafka, rd_kafka_message_headers);
+WEIR_LAZY(librdkafka, rd_kafka_message_timestamp);
+WEIR_LAZY(librdkafka, rd_kafka_offsets_for_times);
+WEIR_LAZY(librdkafka, rd_kafka_queue_cb_event_enable);
+WEIR_LAZY(librdkafka, rd_kafka_queue_destroy);
+WEIR_LAZY(librdkafka, rd_kafka_queue_get_main);
+WEIR_LAZY(librdkafka, rd_kafka_queue_new);
+WEIR_LAZY(librdkafka, rd_kafka_queue_yield);
 
 // For the sink.
 

@@ -39,12 +39,14 @@ constexpr auto other_names = std::to_array<NamePair>({
 // In these lists, a name that ends with a dot stands for all that start with it.
 constexpr auto for_consumers =
     std::to_array<std::string_view>({"group.id", "auto.offset.reset", "isolation.level", "check.crcs", "fetch.",
-                                     "max.partition.fetch.bytes", "queued."});
+                                     "max.partition.fetch.bytes", "client.rack"});
 constexpr auto for_producers = std::to_array<std::string_view>(
     {"acks", "batch.", "buffer.memory", "compression.", "delivery.timeout.ms", "enable.idempotence", "linger.ms",
      "partitioner", "queue.buffering.", "request.timeout.ms", "retries", "sticky.", "transaction.timeout.ms"});
 /// Weir assigns partitions, commits offsets, and waits for a broker by its own rules.
 constexpr auto without_effect = std::to_array<std::string_view>({"auto.commit.",
+                                                                 "queued.",
+                                                                 "commit.offsets.on.checkpoint",
                                                                  "enable.auto.commit",
                                                                  "group.instance.id",
                                                                  "group.protocol",

@@ -73,10 +73,11 @@ struct ReadRequest {
 };
 
 struct TableSource {
-  /// Changes come in their order, from one subtask.
+  /// Changes come in their order: from one subtask, or at least those of one row do.
   std::shared_ptr<const Source> source;
   BadRecords bad_records = BadRecords::fail;
   bool applies_filter = false;
+  bool deletes_by_key = false;  // a deletion holds only the primary key, and means nothing if no row has that
 };
 
 TableSource open_source(const StoredTable& table, const ReadRequest& request);

@@ -1,4 +1,6 @@
 // Reads CSV into frames.
+#include "weir/connectors/formats/csv_decoder.hpp"
+
 #include <algorithm>
 
 #include "weir/core/encoding.hpp"
@@ -37,6 +39,12 @@ class CsvDecoder final : public Decoder, CellSource {
       if (scanner_.size() < wanted) break;
     }
     return used;
+  }
+
+  void decode_messages(std::span<const std::string_view> messages, DecoderOutput& out) override {
+    options_.header = CsvOptions::Header::absent;
+    if (!is_ready()) layout_ = read_csv_top({}, true, builder_.plan().fields, options_).value().layout;
+    decode_csv_messages(*this, options_.dialect, messages, out);
   }
 
   bool is_ready() const override { return layout_.width > 0; }

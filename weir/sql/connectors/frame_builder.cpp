@@ -75,6 +75,9 @@ void FrameBuilder::build(CellSource& source, DecoderOutput& out, std::span<const
       frame.size += rows_.size();
     });
   }
+  if (starts_ != nullptr) {
+    for (const std::uint32_t row : rows_) starts_->push_back(records_[row].data());
+  }
   for (auto& [row, fault] : std::exchange(faults_, {})) {
     if (!plan_->lenient_option.empty())
       fault.error += ". To go on past such records, set '" + plan_->lenient_option + "' = 'true'";

@@ -50,6 +50,9 @@ class FrameBuilder {
   /// Whether CellSource::cells() may be asked for the field.
   bool needs(std::size_t field) const;
 
+  /// From now on it appends to `starts` where the record of each row that it builds begins.
+  void trace_rows(std::vector<const char*>& starts) { starts_ = &starts; }
+
   // Records come in their order. The source knows a row by the number of calls of these two before it.
   void add(std::string_view record) { records_.push_back(record); }
   void add_bad(std::string_view record, Fault fault);
@@ -73,6 +76,7 @@ class FrameBuilder {
   TextArena constant_text_;
   std::vector<std::optional<Cell>> constants_;
 
+  std::vector<const char*>* starts_ = nullptr;
   std::vector<std::string_view> records_;
   std::map<std::uint32_t, Fault> faults_;  // by row
   std::vector<std::uint32_t> rows_;        // those that are still in

@@ -36,7 +36,7 @@ class JsonRows final : CellSource {
 
   void decode(std::span<const std::string_view> records, DecoderOutput& out) {
     const bool has_changes = options_.envelope != JsonOptions::Envelope::none;
-    const bool all_valid = is_utf8({records.front().data(), records.back().data() + records.back().size()});
+    const bool all_valid = is_utf8(bytes_of_all(records));
     tokens_.resize(std::max(tokens_.size(), (has_changes ? 2 : 1) * records.size() * width_));
     changes_.clear();
     for (const std::string_view record : records) {

@@ -11,21 +11,22 @@ class RawDecoder final : public Decoder, CellSource {
       : builder_(std::move(builder)), max_record_bytes_(max_record_bytes) {}
 
   std::size_t decode(std::string_view bytes, bool is_last, DecoderOutput& out) override {
-    const bool is_text = builder_.plan().fields[0].type.id == TypeId::string;
     LineSplitter lines(bytes, is_last);
-    while (!out.is_full() && lines.split(out.limit - out.rows.size())) {
-      const bool all_valid = !is_text || is_utf8(lines.text());
-      lines_ = lines.found();
-      for (const std::string_view line : lines_) {
-        if (line.size() > max_record_bytes_) {
-          builder_.add_bad(line, oversize_fault(max_record_bytes_, InputFormat::text));
-        } else {
-          all_valid || is_utf8(line) ? builder_.add(line) : builder_.add_bad(line, encoding_fault());
-        }
-      }
-      builder_.build(*this, out);
-    }
+    while (!out.is_full() && lines.split(out.limit - out.rows.size())) decode_messages(lines.found(), out);
     return lines.used();
+  }
+
+  void decode_messages(std::span<const std::string_view> messages, DecoderOutput& out) override {
+    const bool all_valid = builder_.plan().fields[0].type.id != TypeId::string || is_utf8(bytes_of_all(messages));
+    lines_ = messages;
+    for (const std::string_view line : lines_) {
+      if (line.size() > max_record_bytes_) {
+        builder_.add_bad(line, oversize_fault(max_record_bytes_, InputFormat::text));
+      } else {
+        all_valid || is_utf8(line) ? builder_.add(line) : builder_.add_bad(line, encoding_fault());
+      }
+    }
+    builder_.build(*this, out);
   }
 
  private:

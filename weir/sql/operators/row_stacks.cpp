@@ -108,7 +108,8 @@ class Upsert final : public RowStacks {
 
 class KeyTracking final : public RowStacks {
  public:
-  using RowStacks::RowStacks;
+  KeyTracking(OperatorContext& context, RowType row, bool deletes_by_key)
+      : RowStacks(context, std::move(row)), deletes_by_key_(deletes_by_key) {}
 
  private:
   std::size_t take(const Piece& piece, std::size_t /*first*/) override {
@@ -119,7 +120,7 @@ class KeyTracking final : public RowStacks {
       std::string bytes = bytes_of(piece.rows, row);
       if (retracts(change)) {
         // Without a current row, it has expired or is older than the log.
-        add_result(current.value_or(bytes), change);
+        if (current || !deletes_by_key_) add_result(current.value_or(bytes), change);
         if (current) pop(key);
       } else if (current != bytes) {
         if (current) add_result(*current, Change::update_before);
@@ -130,6 +131,8 @@ class KeyTracking final : public RowStacks {
     emit_results();
     return piece.rows.size;
   }
+
+  bool deletes_by_key_;
 };
 
 class Recall final : public RowStacks {
@@ -158,8 +161,10 @@ OperatorFactory upsert_operator(RowType row) {
   return [row = std::move(row)](OperatorContext& context) { return std::make_unique<Upsert>(context, row); };
 }
 
-OperatorFactory key_tracking_operator(RowType row) {
-  return [row = std::move(row)](OperatorContext& context) { return std::make_unique<KeyTracking>(context, row); };
+OperatorFactory key_tracking_operator(RowType row, bool deletes_by_key) {
+  return [row = std::move(row), deletes_by_key](OperatorContext& context) {
+    return std::make_unique<KeyTracking>(context, row, deletes_by_key);
+  };
 }
 
 OperatorFactory recall_operator(RowType row) {

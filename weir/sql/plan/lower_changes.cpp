@@ -60,12 +60,14 @@ FrameStream Lowering::add_repeatable_projection(const Relation& node, const Fram
   return add_node(std::move(recall), ids, true, false);
 }
 
-FrameStream Lowering::add_key_tracking(const Relation& node, const FrameStream& rows, const ColumnIds& key) {
+FrameStream Lowering::add_key_tracking(const Relation& node, const FrameStream& rows, const ColumnIds& key,
+                                       bool deletes_by_key) {
   KeyedInput keyed{rows, key};
   Node tracker = keyed_node(node, "current rows of " + tables_under(node), {&keyed, 1});
-  tracker.parallelism_limit = 1;  // as its reader, so that a watermark after it sees the log's order
+  // A log that has one reader stays in one piece, so that a watermark after it sees its order.
+  if (!graph_.nodes[rows.node].source->traits().partitioned) tracker.parallelism_limit = 1;
   tracker.order = Order::arrival;
-  tracker.make = key_tracking_operator(rows.row);
+  tracker.make = key_tracking_operator(rows.row, deletes_by_key);
   return add_node(std::move(tracker), ids_in(rows), true, false);
 }
 

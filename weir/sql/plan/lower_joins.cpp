@@ -96,6 +96,8 @@ FrameStream Lowering::lower_lookup(const Relation& node, const rel::Join& join, 
     ast::fail(node.position,
               "a lookup join reads a bounded table that only appends, or a view that only selects from one");
   }
+  if (reader.source->traits().partitioned)
+    ast::fail(node.position, "a lookup join cannot read Kafka; use a regular join, or a temporal one by event time");
   ColumnIds output;
   LookupSpec spec{.shape = shape_of(node, left, right, output),
                   .source = reader.source,

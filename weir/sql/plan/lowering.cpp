@@ -200,7 +200,7 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Scan& scan) {
   reader.remark = "reads " + (ids.empty() ? "no column" : columns_.describe(ids));
   if (is_filtered) reader.remark += " where " + columns_.describe(conjunction(scan.filter));
   FrameStream stream = add_node(std::move(reader), ids, node.is_updating, false);
-  if (!key.empty()) stream = add_key_tracking(node, stream, key);
+  if (!key.empty()) stream = add_key_tracking(node, stream, key, source.deletes_by_key);
   if (is_filtered || scan.filter.empty()) return narrowed(stream, needed_of(node));
   return add_filter(stream, scan.filter, needed_of(node), false);
 }

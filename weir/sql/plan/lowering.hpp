@@ -100,7 +100,8 @@ class Lowering {
   FrameStream add_repeatable_projection(const Relation& node, const FrameStream& input, ColumnIds ids,
                                         std::vector<Expr> values);
   /// For a table of changes with a primary key, which `rows` holds.
-  FrameStream add_key_tracking(const Relation& node, const FrameStream& rows, const ColumnIds& key);
+  FrameStream add_key_tracking(const Relation& node, const FrameStream& rows, const ColumnIds& key,
+                               bool deletes_by_key);
   /// Makes the updating `rows`, which are the sink's columns `ids`, hold one row for each primary key.
   FrameStream add_upsert(const Relation& node, const FrameStream& rows, const ColumnIds& ids);
   /// How `rows`, which are in the table's columns and have passed add_upsert() if they update, get to its sink.

@@ -1,45 +1,11 @@
 #include "weir/sql/connectors/kafka/kafka_table.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "weir/core/text.hpp"
+#include "weir/sql/connectors/kafka/message_metadata.hpp"
 
 namespace weir::sql {
 namespace {
-
-bool is_text_type(const DataType& type) { return type.id == TypeId::string; }
-bool is_whole_number(const DataType& type) { return type.id == TypeId::integer || type.id == TypeId::bigint; }
-bool is_header_map(const DataType& type) {
-  return type.id == TypeId::map && is_text_type(type.children[0]) &&
-         (is_text_type(type.children[1]) || type.children[1].id == TypeId::bytes);
-}
-
-struct MessageMetadata {
-  std::string key;
-  const char* type;
-  bool (*fits)(const DataType&);
-};
-
-void check_message_metadata(const StoredColumn& column) {
-  const auto all = std::to_array<MessageMetadata>({
-      {"topic", "STRING", is_text_type},
-      {"partition", "INT", is_whole_number},
-      {"headers", "MAP<STRING, BYTES>", is_header_map},
-      {"leader-epoch", "INT", is_whole_number},
-      {"offset", "BIGINT", [](const DataType& type) { return type.id == TypeId::bigint; }},
-      {"timestamp", "TIMESTAMP_LTZ(3)", [](const DataType& type) { return type.is_timestamp(); }},
-      {"timestamp-type", "STRING", is_text_type},
-  });
-  const auto* found = std::ranges::find(all, column.metadata_key, &MessageMetadata::key);
-  if (found == all.end()) {
-    std::vector<std::string> keys;
-    for (const MessageMetadata& metadata : all) keys.push_back(metadata.key);
-    throw_usage("a Kafka message has no metadata '" + column.metadata_key + "', only " + join(keys));
-  }
-  if (!found->fits(column.type))
-    throw_usage("the metadata '" + found->key + "' is " + found->type + ", and not " + column.type.text());
-}
 
 std::size_t physical_column(const StoredTable& table, const std::string& name) {
   const auto found = std::ranges::find(table.columns, name, &StoredColumn::name);
@@ -116,7 +82,7 @@ Connector connect_kafka(const StoredTable& table, TableOptions& options, bool is
   check_primary_key(kafka);
 
   Connector connector;
-  // open_kafka_source(kafka, options, connector);
+  open_kafka_source(kafka, options, connector);
 
   // open_kafka_sink(kafka, options, connector);
   return connector;
