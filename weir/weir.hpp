@@ -9,6 +9,7 @@
 #include "weir/connectors/files/file_sink.hpp"
 #include "weir/connectors/files/file_source.hpp"
 #include "weir/connectors/kafka/kafka.hpp"
+#include "weir/connectors/postgres/postgres.hpp"
 #include "weir/connectors/site_to_site/site_to_site.hpp"
 #include "weir/connectors/socket/socket_source.hpp"
 #include "weir/operators/api/job.hpp"

@@ -24,6 +24,7 @@ Connector kafka_connector(const StoredTable& table, TableOptions& options);
 Connector upsert_kafka_connector(const StoredTable& table, TableOptions& options);
 Connector datagen_connector(const StoredTable& table, TableOptions& options);
 Connector site_to_site_connector(const StoredTable& table, TableOptions& options);
+Connector jdbc_connector(const StoredTable& table, TableOptions& options);
 Connector print_connector(const StoredTable& table, TableOptions& options);
 
 /// The default of 'partition.default-name'.

@@ -21,6 +21,7 @@ constexpr auto connectors = std::to_array<NamedConnector>({{"filesystem", filesy
                                                            {"site-to-site", site_to_site_connector, true},
                                                            {"kafka", kafka_connector, true},
                                                            {"upsert-kafka", upsert_kafka_connector, true},
+                                                           {"jdbc", jdbc_connector},
                                                            {"datagen", datagen_connector},
                                                            {"print", print_connector},
                                                            {"blackhole", blackhole_connector}});
@@ -31,8 +32,8 @@ Connector connect(const StoredTable& table) {
   TableOptions options(table);
   const NamedConnector& named = connectors[options.pick(
       "connector", names,
-      {"jdbc", "kinesis", "firehose", "dynamodb", "elasticsearch", "opensearch", "mongodb", "hbase", "hive", "pulsar",
-       "paimon", "iceberg", "hudi", "mysql-cdc", "postgres-cdc", "faker", "socket"})];
+      {"kinesis", "firehose", "dynamodb", "elasticsearch", "opensearch", "mongodb", "hbase", "hive", "pulsar", "paimon",
+       "iceberg", "hudi", "mysql-cdc", "postgres-cdc", "faker", "socket"})];
   for (const StoredColumn& column : table.columns) {
     if (column.metadata_key.empty() || named.has_metadata) continue;
     throw_usage("the connector '" + std::string(named.name) + "' has no metadata for the column " + column.name);

@@ -72,12 +72,15 @@ struct ReadRequest {
   Locale locale;
 };
 
+struct KeyedTable;
+
 struct TableSource {
   /// Changes come in their order: from one subtask, or at least those of one row do.
   std::shared_ptr<const Source> source;
   BadRecords bad_records = BadRecords::fail;
   bool applies_filter = false;
   bool deletes_by_key = false;  // a deletion holds only the primary key, and means nothing if no row has that
+  std::shared_ptr<const KeyedTable> keyed;  // if a lookup join can ask for single rows
 };
 
 TableSource open_source(const StoredTable& table, const ReadRequest& request);

@@ -1,93 +1,28 @@
-// The lookup join, which reads a bounded table into memory and joins each row with it as it comes.
+#include "weir/sql/operators/lookup_join.hpp"
+
 #include <algorithm>
 
-#include "weir/operators/operator.hpp"
-#include "weir/operators/source_operator.hpp"
-#include "weir/sql/operators/time_operators.hpp"
+#include "weir/sql/operators/lookup_partners.hpp"
 
 namespace weir::sql {
 namespace {
 
-void make_keys_of(const Frame& frame, std::span<const std::size_t> columns, KeyColumn& keys) {
-  std::vector<Vector> vectors;
-  for (const std::size_t column : columns) vectors.push_back(frame.columns[column]);
-  make_keys(vectors, frame.size, keys);
-}
-
-/// The rows of the right side, with a chain through those of each key.
-class LookupTable {
- public:
-  LookupTable(const LookupSpec& spec, OperatorContext& context) : rows_(spec.shape.right) {
-    const ReaderContext reading{context.environment(), context.settings(), [] {}};
-    const auto reject = [&](const BadRecord& record) {
-      if (spec.bad_records == BadRecords::fail) throw_bad_record(record, *spec.source_type);
-      if (context.subtask().subtask == 0) ++context.subtask().counters.bad;
-    };
-    for (const Split& split : spec.source->list_splits({context.environment(), context.settings(), 1, false})) {
-      const std::unique_ptr<SplitReader> reader = spec.source->open(split, {}, reading);
-      for (bool is_finished = false; !is_finished;) {
-        SourceOutput out(*spec.source_type, context.settings().batch_size, reject);
-        is_finished = reader->read(out).kind == ReadStatus::Kind::finished;
-        if (!out.rows().empty()) add(spec, spec.prepare(frame_of(out.rows()), context.environment()));
-      }
-    }
-  }
-
-  const Frame& rows() const { return rows_; }
-  std::uint32_t first(const Key& key) const {
-    const Slot slot = index_.find(key, 0);
-    return slot == no_slot ? Vector::no_row : chains_[slot].first;
-  }
-  std::uint32_t next(std::uint32_t row) const { return next_[row]; }
-
- private:
-  struct Chain {
-    std::uint32_t first;
-    std::uint32_t last;
-  };
-
-  void add(const LookupSpec& spec, const Frame& frame) {
-    KeyColumn keys;
-    make_keys_of(frame, spec.right_keys, keys);
-    next_.resize(rows_.size + frame.size, Vector::no_row);
-    for (std::size_t row = 0; row < frame.size; ++row) {
-      const auto is_missing = [&](std::size_t column) { return frame.columns[column].is_null(row); };
-      if (std::ranges::any_of(spec.shape.right_strict_keys, is_missing)) continue;
-      const auto number = static_cast<std::uint32_t>(rows_.size + row);
-      const Slot slot = index_.insert(keys[row], 0);
-      if (slot == chains_.size()) {
-        chains_.push_back({number, number});
-      } else {
-        next_[std::exchange(chains_[slot].last, number)] = number;
-      }
-    }
-    rows_.append(frame, 0, frame.size);
-  }
-
-  Frame rows_;
-  KeyIndex index_;
-  std::vector<Chain> chains_;
-  std::vector<std::uint32_t> next_;
-};
-
 class LookupJoin final : public Operator {
  public:
-  LookupJoin(OperatorContext& context, LookupSpec spec) : Operator(context), spec_(std::move(spec)) {
+  LookupJoin(OperatorContext& context, LookupSpec spec)
+      : Operator(context), spec_(std::move(spec)), source_(make_partner_source(spec_, context)) {
     for (std::size_t column = 0; column < spec_.shape.left.size() + spec_.shape.right.size(); ++column)
       all_columns_.push_back(column);
   }
+
+  void open() override { source_->open(); }
 
   void on_batch(Batch batch) override {
     if (batch.size() == 0) {
       batch.rows = Column(*context().node().ports[0].type);
       return context().emit(std::move(batch));
     }
-    const Instant now = context().environment().steady_now();
-    if (!table_ || (spec_.reload_interval && now - loaded_ >= *spec_.reload_interval)) {
-      table_.emplace(spec_, context());
-      loaded_ = context().environment().steady_now();
-    }
-    make_keys_of(frame_of(batch.rows), spec_.left_keys, keys_);
+    partners_ = &source_->partners_of(batch);
     batch_ = std::move(batch);
     next_row_ = 0;
     next_mark_ = 0;
@@ -124,9 +59,9 @@ class LookupJoin final : public Operator {
       right_.push_back(partner);
     };
     for (; next_row_ < batch_->size(); ++next_row_) {
-      if (next_partner_ == Vector::no_row) next_partner_ = table_->first(keys_[next_row_]);
+      if (next_partner_ == Vector::no_row) next_partner_ = partners_->first[next_row_];
       const bool may_be_alone = next_partner_ == Vector::no_row || spec_.shape.condition;
-      for (; next_partner_ != Vector::no_row; next_partner_ = table_->next(next_partner_)) {
+      for (; next_partner_ != Vector::no_row; next_partner_ = partners_->next[next_partner_]) {
         if (left_.size() >= limit) return;
         add(next_partner_);
       }
@@ -169,7 +104,7 @@ class LookupJoin final : public Operator {
     pairs.size = left.size();
     for (const std::size_t column : columns) {
       pairs.columns.push_back(column >= rows.columns.size()
-                                  ? table_->rows().columns[column - rows.columns.size()].gather(right)
+                                  ? partners_->rows.columns[column - rows.columns.size()].gather(right)
                               : is_one_to_one ? rows.columns[column]
                                               : rows.columns[column].gather(left));
     }
@@ -180,11 +115,10 @@ class LookupJoin final : public Operator {
 
   LookupSpec spec_;
   std::vector<std::size_t> all_columns_;
-  std::optional<LookupTable> table_;
-  Instant loaded_;
+  std::unique_ptr<PartnerSource> source_;
 
   std::optional<Batch> batch_;
-  KeyColumn keys_;
+  const Partners* partners_ = nullptr;
   std::uint32_t next_row_ = 0;
   std::uint32_t next_partner_ = Vector::no_row;  // if that row has been joined in part
   bool has_matched_ = false;                     // and one of its pairs has passed

@@ -1,4 +1,4 @@
-// The relational operators that follow time or order: OVER, ORDER BY, and the interval, temporal and lookup joins.
+// The relational operators that follow time or order: OVER, ORDER BY, and the interval and temporal joins.
 //
 // They take and emit frames. A keyed one gets batches whose keys make_keys() made, and one that follows event time gets
 // each row's time in Batch::times. A row that is late goes to the late port of its input, with Output::late().
@@ -94,20 +94,5 @@ OperatorFactory sql_interval_join_operator(JoinShape shape, Duration lower, Dura
 /// that, and keeps its time. Each right row is a new version; a Change::remove ends one, and an update_before is
 /// ignored.
 OperatorFactory temporal_join_operator(JoinShape shape);
-
-struct LookupSpec {
-  JoinShape shape;  // inner or left
-  /// The key columns of each side.
-  std::vector<std::size_t> left_keys;
-  std::vector<std::size_t> right_keys;
-  /// A bounded source of frames, and what turns each of them into a frame of right rows.
-  std::shared_ptr<const Source> source;
-  const Type* source_type = nullptr;
-  BadRecords bad_records = BadRecords::fail;
-  std::function<Frame(const Frame&, Environment&)> prepare;
-  std::optional<Duration> reload_interval;
-};
-/// Has one input, which is not keyed, and keeps its times and marks. It blocks, and holds the whole table in memory.
-OperatorFactory lookup_join_operator(LookupSpec spec);
 
 }  // namespace weir::sql

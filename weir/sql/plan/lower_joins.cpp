@@ -3,6 +3,7 @@
 
 #include "weir/core/text.hpp"
 #include "weir/sql/operators/join.hpp"
+#include "weir/sql/operators/lookup_join.hpp"
 #include "weir/sql/plan/binder.hpp"
 #include "weir/sql/plan/lower_keyed.hpp"
 
@@ -10,6 +11,30 @@ namespace weir::sql {
 namespace {
 
 using Method = rel::Join::Method;
+
+/// Whether a cast leaves every value as it is.
+bool only_widens(const DataType& from, const DataType& to) {
+  if (from.is_integer()) return to.is_integer() || to.id == TypeId::decimal;
+  if (from.id != to.id) return false;
+  if (from.id == TypeId::decimal) return to.scale >= from.scale;
+  if (from.layout() == Layout::text)
+    return to.precision == 0 || (!to.is_padded && from.precision != 0 && to.precision >= from.precision);
+  return to.precision >= from.precision;
+}
+
+/// The column of the table under `node` whose values `id` has.
+std::optional<std::size_t> stored_column_of(const Relation& node, ColumnId id) {
+  const auto place = static_cast<std::size_t>(std::ranges::find(node.output, id) - node.output.begin());
+  if (node.as<rel::Scan>() != nullptr) return place;
+  if (const auto* project = node.as<rel::Project>()) {
+    const Expression* value = project->values[place].get();
+    while (value->is_call("CAST") && only_widens(value->arguments[0]->type, value->type))
+      value = value->arguments[0].get();
+    if (value->kind != Expression::Kind::column) return std::nullopt;
+    id = value->column;
+  }
+  return stored_column_of(*node.inputs[0], id);
+}
 
 }  // namespace
 
@@ -85,7 +110,8 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Join& join) {
 }
 
 FrameStream Lowering::lower_lookup(const Relation& node, const rel::Join& join, const ColumnIds& used) {
-  const FrameStream left = lower_input(node, 0, used);
+  KeyedInput input{lower_input(node, 0, used)};
+  const FrameStream& left = input.stream;
   // The right side is built apart from the job's graph, and its steps run inside the join.
   Graph apart;
   Lowering table(apart, columns_, false);
@@ -102,10 +128,23 @@ FrameStream Lowering::lower_lookup(const Relation& node, const rel::Join& join, 
   LookupSpec spec{.shape = shape_of(node, left, right, output),
                   .source = reader.source,
                   .source_type = reader.ports[0].type,
-                  .bad_records = reader.bad_records};
+                  .bad_records = reader.bad_records,
+                  .keyed = table.keyed_,
+                  .remembers_partners = table.keyed_ && left.is_updating};
   for (const rel::JoinKey& key : join.keys) {
-    spec.left_keys.push_back(left.place(key.left));
-    spec.right_keys.push_back(right.place(key.right));
+    const DataType& type = columns_[key.left].type;
+    const auto stored = spec.keyed && !key.matches_null && !type.is_nested()
+                            ? stored_column_of(*node.inputs[1], key.right)
+                            : std::nullopt;
+    const auto place = stored ? std::ssize(spec.asked) : std::ssize(spec.left_keys);
+    spec.left_keys.insert(spec.left_keys.begin() + place, left.place(key.left));
+    spec.right_keys.insert(spec.right_keys.begin() + place, right.place(key.right));
+    if (stored) spec.asked.push_back({*stored, type});
+  }
+  if (spec.keyed && spec.asked.empty()) {
+    ast::fail(node.position,
+              "a lookup in " + tables_under(*node.inputs[1]) +
+                  " needs an equality with one of its columns as it is stored; convert the other side instead");
   }
   spec.prepare = [steps = table.steps_](const Frame& frame, Environment& environment) {
     Frame rows = frame;
@@ -113,10 +152,15 @@ FrameStream Lowering::lower_lookup(const Relation& node, const rel::Join& join, 
     return rows;
   };
   std::ranges::copy(apart.derived_types, std::back_inserter(graph_.derived_types));
-  Node joining{.name = "lookup in " + tables_under(*node.inputs[1]),
-               .make = lookup_join_operator(std::move(spec)),
-               .blocking = true};
-  connect(joining, left);
+  Node joining{.name = "lookup in " + tables_under(*node.inputs[1])};
+  if (spec.remembers_partners) {
+    input.key = ids_in(left);
+    joining = keyed_node(node, joining.name, {&input, 1});
+  } else {
+    connect(joining, left);
+  }
+  joining.blocking = true;
+  joining.make = lookup_join_operator(std::move(spec));
   return add_node(std::move(joining), output, node.is_updating, node.needs_time);
 }
 

@@ -197,6 +197,7 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Scan& scan) {
   }
   Node reader = source_node(scan.table->name, source.source);
   reader.bad_records = source.bad_records;
+  keyed_ = source.keyed;
   reader.remark = "reads " + (ids.empty() ? "no column" : columns_.describe(ids));
   if (is_filtered) reader.remark += " where " + columns_.describe(conjunction(scan.filter));
   FrameStream stream = add_node(std::move(reader), ids, node.is_updating, false);

@@ -110,7 +110,8 @@ class Lowering {
   Graph& graph_;
   Columns& columns_;
   bool batch_mode_;
-  std::vector<Calc> steps_;  // every projection and filter, for a lookup join to run by itself
+  std::vector<Calc> steps_;                  // every projection and filter, for a lookup join to run by itself
+  std::shared_ptr<const KeyedTable> keyed_;  // of the last table that was opened, for the same
   std::map<const Relation*, FrameStream> done_;
   std::map<const Relation*, FrameStream> late_rows_;  // by the watermark
 };
