@@ -33,6 +33,7 @@ weir_add_layer(actors weir_transport ${CAF_CORE})
 weir_add_layer(cluster weir_actors)
 weir_add_layer(connectors weir_transport simdjson::simdjson PkgConfig::HWY PkgConfig::ZSTD ZLIB::ZLIB)
 target_link_libraries(weir_connectors PRIVATE PkgConfig::HTTPLIB ${DEFLATE} ${PUGIXML} nlohmann_json::nlohmann_json)
+target_link_libraries(weir_connectors PRIVATE OpenSSL::Crypto)
 target_include_directories(weir_connectors SYSTEM PRIVATE ${CLIENTS_INCLUDE_DIRS})
 
 weir_add_layer(sql weir_operators weir_connectors)

@@ -1,6 +1,7 @@
 #include "weir/connectors/remote/routing_storage.hpp"
 
 #include "weir/connectors/hdfs/hdfs_storage.hpp"
+#include "weir/connectors/s3/s3_storage.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/path.hpp"
 
@@ -29,7 +30,8 @@ Storage& RoutingStorage::of(const std::string& path) {
     if (!hdfs_) hdfs_ = make_hdfs_storage(options_, patience_);
     return *hdfs_;
   }
-  throw_usage("this Weir has no file system for " + std::string(scheme) + "://");
+  if (!s3_) s3_ = make_s3_storage(options_, patience_);
+  return *s3_;
 }
 
 std::unique_ptr<Environment> make_routing_environment(StoreOptions options) {

@@ -1,0 +1,45 @@
+// One object on its way to S3: a single request if it is small, and parts otherwise. It holds one part in memory.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weir/connectors/s3/client.hpp"
+#include "weir/core/storage.hpp"
+
+namespace weir::s3 {
+
+class Upload final : public WritableFile {
+ public:
+  Upload(Client& client, Location object) : client_(client), object_(std::move(object)) {}
+  Upload(const Upload&) = delete;
+  Upload& operator=(const Upload&) = delete;
+  /// Aborts it if it is unfinished.
+  ~Upload() override;
+
+  void append(std::string_view bytes) override;
+  /// Appends another object. The server copies it, but for what is too small to be a part.
+  void append_object(const Location& source, std::uint64_t size);
+  /// Makes the object appear. Nothing can be appended afterwards.
+  void sync() override;
+
+ private:
+  void download(const Location& source, std::uint64_t offset, std::size_t count);
+  void send_buffer();
+  Reply send_part(Fields headers, std::string_view body);
+  void complete();
+  [[noreturn]] void throw_aborted() const;
+
+  Client& client_;
+  Location object_;
+  std::string buffer_;
+  std::string id_;     // once there are parts
+  std::string token_;  // in the object's metadata, to know it again
+  std::vector<std::string> part_tags_;
+  bool is_done_ = false;
+};
+
+/// In one atomic step.
+void copy_object(Client& client, const Location& from, std::uint64_t size, const Location& to);
+
+}  // namespace weir::s3
