@@ -187,7 +187,7 @@ TEST_CASE("wrong file sink options are usage errors") {
   CHECK_THAT(refusal(json_files("out").partition_by("f0"), type_of<std::tuple<Visit>>()), Contains("is a Visit"));
   CHECK_THAT(refusal(csv_files("out"), type_of<Unit>()), Contains("no column"));
   error_of(ErrorKind::usage, [] { json_files(""); });
-  error_of(ErrorKind::usage, [] { json_files("s3://bucket/out"); });
+  error_of(ErrorKind::usage, [] { json_files("gs://bucket/out"); });
   error_of(ErrorKind::usage, [] { json_files("out").roll_at_size(0); });
   error_of(ErrorKind::usage, [] { json_files("out").roll_after(-1s); });
 }

@@ -204,7 +204,7 @@ TEST_CASE("wrong options are refused by name") {
       {{{"csv.field-delimeter", ";"}}, "did you mean 'csv.field-delimiter'"},
       {{{"null-literal", ""}}, "did you mean 'csv.null-literal'"},
       {{{"csv.field-delimiter", "||"}}, "one ASCII character"},
-      {{{"path", "s3://bucket/x"}}, "a local path"},
+      {{{"path", "gs://bucket/x"}}, "no file system for gs://"},
       {{{"format", "raw"}}, "one column"},
   };
   for (const auto& sample : cases) {

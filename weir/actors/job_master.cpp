@@ -315,6 +315,7 @@ void JobMaster::fail(const TaskFailed& failure) {
 
 void JobMaster::stop_tasks() {
   if (ending_) observer_(JobEnding{*ending_});
+  if (ending_ && (ending_->error || ending_->how == JobEnded::How::cancelled)) environment_.storage().stop_waiting();
   if (phase_ != Phase::stopping && alive_ > 0) host_.command(StopTask{});
   enter(Phase::stopping);
   on_stopped();

@@ -170,7 +170,9 @@ bool ClusterJob::has_savepoint_folder(const PendingOperation& operation) {
   const std::string folder = progress_.savepoint =
       parent + "/" + savepoint_name(environment.now(), environment.random());
   agenda_.run_blocking(
-      [folder, &storage = environment.storage()] {
+      [folder, of_job = context_.environment_of(record_.prepared.value())] {
+        Storage& storage = of_job->storage();
+        storage.stop_waiting();
         storage.create_folders(folder);
         storage.remove(folder);
       },

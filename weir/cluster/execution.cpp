@@ -79,11 +79,19 @@ void Execution::on_message(std::size_t index, protocol::Message message) {
   } else if (const auto* refused = std::get_if<protocol::Refused>(&message)) {
     const std::string where = "cannot load the job on " + part.share.node.address + ": ";
     fail(part, {now, refused->kind, where + refused->message, {}, part.share.node.id}, false);
+  } else if (auto* troubles = std::get_if<protocol::StoreTroubles>(&message)) {
+    part.store_troubles = std::move(troubles->texts);
   } else if (const auto* lost = std::get_if<protocol::PeerLost>(&message)) {
     agenda_.after(time_for_the_cause, [this, index, failure = Failure{now, ErrorKind::transient, lost->reason}] {
       fail(parts_[index], failure, true);
     });
   }
+}
+
+std::vector<std::string> Execution::store_troubles() const {
+  const auto waiting =
+      std::ranges::find_if(parts_, [](const Part& part) { return !part.has_ended && !part.store_troubles.empty(); });
+  return waiting == parts_.end() ? std::vector<std::string>() : waiting->store_troubles;
 }
 
 void Execution::on_report(Part& part, TaskReport report) {

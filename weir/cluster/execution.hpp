@@ -36,6 +36,7 @@ class Execution {
   void stop(Duration patience, bool blames);
 
   const std::vector<TaskView>& tasks() const { return tasks_; }
+  std::vector<std::string> store_troubles() const;
   std::uint32_t slots_held() const;
   bool has_draining_node() const;
 
@@ -47,6 +48,7 @@ class Execution {
     std::size_t stopped_tasks = 0;
     bool is_overdue = false;
     bool has_ended = false;
+    std::vector<std::string> store_troubles{};
   };
 
   void on_ready();

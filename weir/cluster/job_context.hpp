@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weir/cluster/fleet.hpp"
+#include "weir/cluster/forwarding_environment.hpp"
 #include "weir/cluster/job_store.hpp"
 
 namespace weir {
@@ -19,8 +20,10 @@ class RunKeeper {
   /// Keeps runs outside this cluster away from the job's folders for as long as the result lives. Throws if one of
   /// them is there.
   virtual std::shared_ptr<void> hold(const PreparedJob& job) = 0;
+  /// With the stores that the job's options describe. This one does not block.
+  virtual std::shared_ptr<Environment> environment_of(const PreparedJob& job) = 0;
   /// The files that the run has committed.
-  virtual std::vector<std::string> list_outputs(const PreparedJob& job, const std::string& run) = 0;
+  virtual std::vector<std::string> list_outputs(Storage& storage, const PreparedJob& job, const std::string& run) = 0;
   /// The job has ended, and no task is left.
   virtual void close(const PreparedJob& job, bool has_finished) = 0;
 };
@@ -35,6 +38,12 @@ struct JobManagerSetup {
 };
 
 struct JobContext {
+  /// For all that touches the job's own files.
+  std::shared_ptr<Environment> environment_of(const PreparedJob& job) const {
+    if (setup.runs != nullptr) return setup.runs->environment_of(job);
+    return std::make_shared<ForwardingEnvironment>(agenda.environment());
+  }
+
   const JobManagerSetup& setup;
   std::uint64_t term;
   const Agenda& agenda;

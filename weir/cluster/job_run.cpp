@@ -35,8 +35,8 @@ JobRun::JobRun(const JobContext& context, RecordKeeper& keeper, PrintBuffer& pri
       job_(keeper.record().prepared.value()),
       printed_(printed),
       sharing_(sharing ? std::move(sharing) : std::make_unique<SharingCheck>(context, job_)),
-      master_(make_spec(), agenda_.loop(), agenda_.environment(), *this,
-              [this](const JobEvent& event) { on_event(event); }) {
+      environment_(context.environment_of(job_)),
+      master_(make_spec(), agenda_.loop(), *environment_, *this, [this](const JobEvent& event) { on_event(event); }) {
   master_.start();
 }
 
@@ -50,9 +50,8 @@ JobSpec JobRun::make_spec() const {
                .is_transmitting = view_.is_transmitting};
   for (const auto& [key, value] : job_.options) spec.settings.set(key, value);
   if (RunKeeper* runs = context_.setup.runs) {
-    spec.list_outputs = [runs, job = std::make_shared<const PreparedJob>(job_)](const std::string& run) {
-      return runs->list_outputs(*job, run);
-    };
+    spec.list_outputs = [runs, environment = environment_, job = std::make_shared<const PreparedJob>(job_)](
+                            const std::string& run) { return runs->list_outputs(environment->storage(), *job, run); };
   }
   return spec;
 }
@@ -202,6 +201,13 @@ void JobRun::describe(JobView& view) const {
   if (outcome_) return;
   view.checkpoints.is_in_progress = master_.is_checkpointing();
   view.missing_slots = missing_slots_;
+  std::vector<std::string> troubles = environment_->storage().troubles();
+  if (troubles.empty() && execution_) troubles = execution_->store_troubles();
+  if (!troubles.empty()) {
+    if (!view.tasks.empty()) view.tasks[0].troubles.push_back({"storage", troubles[0]});
+    view.waiting_for = troubles[0] + ".";
+    return;
+  }
   if (!unplaced_) {
     if (!is_running_) view.waiting_for = master_.status();
     return;

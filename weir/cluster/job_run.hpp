@@ -20,6 +20,7 @@ class JobRun final : private JobHost {
  public:
   /// Starts the record's prepared job from its latest checkpoint. `sharing` may be null.
   JobRun(const JobContext& context, RecordKeeper& keeper, PrintBuffer& printed, std::unique_ptr<SharingCheck> sharing);
+  ~JobRun() override { environment_->storage().stop_waiting(); }
 
   void reconcile();
   void request(const JobRequest& request) { master_.on_request(request); }
@@ -58,6 +59,7 @@ class JobRun final : private JobHost {
   PreparedJob job_;
   PrintBuffer& printed_;
   std::unique_ptr<SharingCheck> sharing_;
+  std::shared_ptr<Environment> environment_;
   JobMaster master_;
 
   std::optional<Attempt> unplaced_;

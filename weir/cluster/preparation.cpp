@@ -80,6 +80,7 @@ void Preparation::on_message(protocol::Message message) {
     const bool may_pass = refused->kind == ErrorKind::transient && (may_be_held_ || ++tries_ < max_tries);
     return may_pass ? try_again() : refuse({refused->kind, refused->message});
   }
+  if (auto* troubles = std::get_if<protocol::StoreTroubles>(&message)) store_troubles_ = std::move(troubles->texts);
   if (std::holds_alternative<protocol::Begun>(message)) return dismiss();
   auto* prepared = std::get_if<protocol::Prepared>(&message);
   if (prepared == nullptr) return;
@@ -116,6 +117,7 @@ void Preparation::refuse(const Error& error) {
 void Preparation::try_again() {
   step_ = Step::backing_off;
   worker_.reset();
+  store_troubles_.clear();
   sharing_.reset();
   job_.reset();
   agenda_.after(retry_delay, [this] {

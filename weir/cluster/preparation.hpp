@@ -29,6 +29,7 @@ class Preparation {
   const Options& defaults() const { return request_.defaults; }
   std::unique_ptr<SharingCheck> take_sharing() { return std::move(sharing_); }
   bool lacks_task_manager() const { return step_ == Step::finding_node; }
+  const std::vector<std::string>& store_troubles() const { return store_troubles_; }
 
  private:
   enum class Step : std::uint8_t { finding_node, planning, checking_nodes, beginning, leaving, backing_off, done };
@@ -55,6 +56,7 @@ class Preparation {
   std::optional<PreparedJob> job_;
   std::unique_ptr<SharingCheck> sharing_;
   std::optional<Failure> failure_;
+  std::vector<std::string> store_troubles_;
 };
 
 }  // namespace weir

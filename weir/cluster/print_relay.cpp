@@ -21,7 +21,7 @@ void PrintRelay::print(std::string_view lines) {
   changed_.wait(lock, [this] { return bytes_in_flight_ < max_bytes_in_flight || !prints_to_client_ || is_stopping_; });
   if (!prints_to_client_) {
     lock.unlock();
-    return base_.print(lines);
+    return ForwardingEnvironment::print(lines);
   }
   bytes_in_flight_ += lines.size();
   protocol::send(network_, job_manager_, protocol::Print{std::string(lines)});

@@ -4,14 +4,18 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "weir/cluster/forwarding_environment.hpp"
 #include "weir/cluster/protocol.hpp"
 
 namespace weir {
 
-class PrintRelay final : public Environment {
+class PrintRelay final : public ForwardingEnvironment {
  public:
   PrintRelay(Environment& base, Network& network, LinkId job_manager, bool prints_to_client)
-      : base_(base), network_(network), job_manager_(job_manager), prints_to_client_(prints_to_client) {}
+      : ForwardingEnvironment(base),
+        network_(network),
+        job_manager_(job_manager),
+        prints_to_client_(prints_to_client) {}
 
   void on_credit(const protocol::PrintCredit& credit);
   /// The tasks are being stopped, so none may wait for the client any longer.
@@ -20,16 +24,7 @@ class PrintRelay final : public Environment {
   /// Blocks while the client is behind.
   void print(std::string_view lines) override;
 
-  Timestamp now() override { return base_.now(); }
-  Instant steady_now() override { return base_.steady_now(); }
-  std::uint64_t random() override { return base_.random(); }
-  Storage& storage() override { return base_.storage(); }
-  void run_blocking(std::function<void()> work) override { base_.run_blocking(std::move(work)); }
-  void log(const std::string& event) override { base_.log(event); }
-  void reach(std::string_view step) override { base_.reach(step); }
-
  private:
-  Environment& base_;
   Network& network_;
   LinkId job_manager_;
 

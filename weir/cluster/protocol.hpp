@@ -141,6 +141,12 @@ struct PeerLost {
 };
 WEIR_RECORD(PeerLost, reason)
 
+/// The stores that the worker is waiting for. It is sent when they change.
+struct StoreTroubles {
+  std::vector<std::string> texts;
+};
+WEIR_RECORD(StoreTroubles, texts)
+
 struct Print {
   std::string lines;
 };
@@ -154,7 +160,7 @@ WEIR_RECORD(PrintCredit, bytes, prints_to_client)
 using Message =
     std::variant<Join, Welcome, Redirect, Probe, ProbeAnswer, Launch, Kill, Exited, Leaving, MayLeave, Hello, Prepare,
                  Prepared, Begin, Begun, Refused, Deploy, TakeCheckpoint, CheckpointComplete, EndInput, StopTask,
-                 SetTransmission, ShowBoard, Report, PeerLost, Print, PrintCredit, MakeWay>;
+                 SetTransmission, ShowBoard, Report, PeerLost, Print, PrintCredit, MakeWay, StoreTroubles>;
 
 std::string encode(const Message& message);
 /// Nothing if the bytes are malformed.

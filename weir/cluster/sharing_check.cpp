@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
@@ -44,6 +45,7 @@ SharingCheck::SharingCheck(const JobContext& context, const PreparedJob& job)
   folders_.push_back({fs::path(job.run_folder).parent_path(), "checkpoints (execution.checkpointing.dir)"});
   for (const std::string& folder : job.sink_folders) folders_.push_back({folder, "the job's output"});
   folders_.push_back({context.setup.storage_folder, "the cluster's jobs (high-availability.storageDir)"});
+  std::erase_if(folders_, [](const Folder& folder) { return is_url(folder.path); });
 }
 
 SharingCheck::~SharingCheck() { remove_markers(); }
@@ -91,7 +93,7 @@ void SharingCheck::write_markers() {
 
 void SharingCheck::ask(const Member& member) {
   std::vector<std::string> paths = markers_->paths;
-  if (!member.is_job_manager) paths.pop_back();
+  if (!member.is_job_manager && !is_url(context_.setup.storage_folder)) paths.pop_back();
   const auto on_answer = [this, node = member.node](std::optional<std::uint32_t> missing) {
     if (missing) {
       const Folder& folder = folders_[*missing % folders_.size()];

@@ -70,7 +70,10 @@ void Worker::on_order(protocol::Message message) {
   } else if (const auto* credit = std::get_if<protocol::PrintCredit>(&message)) {
     relay_->on_credit(*credit);
   } else {
-    if (std::holds_alternative<StopTask>(message)) relay_->stop_waiting();
+    if (std::holds_alternative<StopTask>(message)) {
+      relay_->stop_waiting();
+      relay_->storage().stop_waiting();
+    }
     std::visit(
         [this](const auto& command) {
           if constexpr (std::is_constructible_v<TaskCommand, decltype(command)>) tasks_->command(command);
@@ -173,6 +176,8 @@ void Worker::lose_peer(LinkId link, const std::string& reason) {
 
 void Worker::beat() {
   network_->beat();
+  const std::vector<std::string> troubles = agenda_.environment().storage().troubles();
+  if (std::exchange(told_troubles_, troubles) != troubles) tell(protocol::StoreTroubles{troubles});
   agenda_.after(setup_.heartbeat_interval, [this] { beat(); });
 }
 

@@ -70,6 +70,7 @@ class Worker {
   std::map<LinkId, std::string> greeted_;  // the ticket that came over each link
   bool has_started_ = false;
   bool has_lost_peer_ = false;
+  std::vector<std::string> told_troubles_;
 
   std::optional<PrintRelay> relay_;
   std::unique_ptr<TaskGroup> tasks_;

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "weir/core/error.hpp"
+#include "weir/core/path.hpp"
 #include "weir/core/settings.hpp"
 #include "weir/core/text.hpp"
 
@@ -96,8 +97,14 @@ bool flag(Text text) { return choice(text, {"false", "true"}) == 1; }
 
 std::string folder(Text text) {
   if (text.starts_with("file:")) text.remove_prefix(text.starts_with("file://") ? 7 : 5);
-  if (text.empty() || text.find("://") != Text::npos) throw_usage("a local path or a file:// URL");
+  if (text.empty()) throw_usage("a path or a URL");
+  check_url(text);
   return std::string(text);
+}
+
+std::string local_folder(Text text) {
+  if (text.empty() || (is_url(text) && !text.starts_with("file:"))) throw_usage("a local path or a file:// URL");
+  return folder(text);
 }
 
 void read_value(Text key, Text value, FunctionRef<void()> read) {
@@ -130,6 +137,15 @@ bool means_nothing_here(Text key) {
                                                  "pipeline.max-parallelism",
                                                  "pipeline.name",
                                                  "pipeline.object-reuse",
+                                                 "s3.attempts.",
+                                                 "s3.connection.maximum",
+                                                 "s3.connection.timeout",
+                                                 "s3.fast.upload",
+                                                 "s3.max-connections",
+                                                 "s3.multipart.",
+                                                 "s3.retry.",
+                                                 "s3.threads.",
+                                                 "s3.upload.",
                                                  "sql-client.",
                                                  "state.backend",
                                                  "table.display.max-column-width",

@@ -20,7 +20,9 @@ Duration duration(Text text);
 std::size_t size(Text text, std::size_t least, std::size_t most);
 std::size_t choice(Text text, const std::vector<std::string>& choices);
 bool flag(Text text);
+/// A local path, or a URL of a store.
 std::string folder(Text text);
+std::string local_folder(Text text);
 
 void read_value(Text key, Text value, FunctionRef<void()> read);
 

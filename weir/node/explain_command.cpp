@@ -1,6 +1,7 @@
 #include "weir/node/explain_command.hpp"
 
 #include "weir/actors/operator_chain.hpp"
+#include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/node/loaded_job.hpp"
 
 namespace weir {
@@ -11,8 +12,8 @@ class ExplainCommand final : public Command {
   void declare(Parameters& parameters) override { options_.declare(parameters); }
 
   int execute() override {
-    const std::unique_ptr<Environment> environment = make_system_environment();
     const LoadedJob job(options_);
+    const std::unique_ptr<Environment> environment = make_routing_environment(job.settings().stores);
     const Plan plan = job.plan(job.settings(), *environment, "late");
     declared_states(plan, *environment);  // throws for a job that could not start
     environment->print(explain(plan));

@@ -11,6 +11,9 @@
 
 #include "weir/core/encoding.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/path.hpp"
+#include "weir/core/settings.hpp"
+#include "weir/core/text.hpp"
 
 namespace weir {
 namespace {
@@ -24,8 +27,15 @@ bool is_unlinked(const Descriptor& file) {
 
 void create_private_folder(Storage& storage, const std::string& path) {
   storage.create_folders(path);
-  if (storage.list(path).empty() && ::chmod(path.c_str(), S_IRWXU) != 0)
+  if (!is_url(path) && storage.list(path).empty() && ::chmod(path.c_str(), S_IRWXU) != 0)
     throw_system("make " + path + " private", errno);
+}
+
+std::string local_twin(const std::string& folder) {
+  if (!is_url(folder)) return folder;
+  const std::filesystem::path url = canonical_path(folder);
+  return std::filesystem::absolute(Settings().checkpoint_folder) /
+         ("remote-" + format_id(checksum(url.parent_path().native()))) / url.filename();
 }
 
 Descriptor hold_lock(Storage& storage, const std::string& path, const std::string& refusal, LockHolder kind) {

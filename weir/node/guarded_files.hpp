@@ -20,6 +20,10 @@ class LockHeld : public Error {
 /// Makes a folder that only this user can read. One that is in use already keeps the mode that it was given.
 void create_private_folder(Storage& storage, const std::string& path);
 
+/// Where the locks and scratch files of a folder go: the folder itself, or for a URL one in the user's state folder.
+/// Those of folders that lie side by side do so too.
+std::string local_twin(const std::string& folder);
+
 /// JobManagers do not exclude each other, so that a frozen leader does not stand in the way of the next.
 enum class LockHolder : std::uint8_t { sole, job_manager };
 

@@ -7,7 +7,9 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/core/text.hpp"
+#include "weir/node/loaded_job.hpp"
 #include "weir/node/state_sample.hpp"
 #include "weir/state/change_log.hpp"
 #include "weir/state/checkpoint_folder.hpp"
@@ -105,9 +107,13 @@ class InspectCommand final : public Command {
     parameters.number("--entries", "Show up to N entries of each state as JSON (default: 10)", entries_,
                       default_entries);
     parameters.text("--operator", "NAME", "Show only this operator", operator_);
+    parameters.texts("-D", "KEY=VALUE", "Set an option of S3 or HDFS", options_.definitions);
   }
 
   int execute() override {
+    Settings settings;
+    for (const auto& [key, value] : options_.overrides()) settings.set(key, value);
+    environment_ = make_routing_environment(settings.stores);
     checkpoint_ = open_checkpoint(environment_->storage(), path_);
     const Operators operators = survey(environment_->storage(), checkpoint_);
     if (!operator_.empty()) check_operator(operators);
@@ -162,7 +168,8 @@ class InspectCommand final : public Command {
   std::string path_;
   std::optional<std::uint64_t> entries_;
   std::string operator_;
-  std::unique_ptr<Environment> environment_ = make_system_environment();
+  std::unique_ptr<Environment> environment_;
+  JobOptions options_;
   Checkpoint checkpoint_;
 };
 

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "weir/actors/operator_chain.hpp"
+#include "weir/connectors/remote/routing_storage.hpp"
+#include "weir/core/path.hpp"
 #include "weir/node/attended_run.hpp"
 #include "weir/node/client/cluster_run.hpp"
 #include "weir/node/client/packaging.hpp"
@@ -38,7 +40,8 @@ struct RunOptions {
 };
 
 /// It is too late to find out when the job is being stopped.
-void check_can_hold_savepoints(const std::string& folder) {
+void check_can_hold_savepoints(Storage& storage, const std::string& folder) {
+  if (is_url(folder)) return void(storage.stat(folder));
   fs::path existing = fs::absolute(folder);
   while (!local_storage().stat(existing)) existing = existing.parent_path();
   if (::access((existing / ".").c_str(), W_OK) != 0) {
@@ -55,7 +58,7 @@ bool streams_a_pipe(const Plan& plan) {
 Plan plan_run(const RunOptions& options, const LoadedJob& job, Environment& environment, const RunFolder& folder) {
   Settings settings = job.settings();
   settings.allow_dropped_state = settings.allow_dropped_state || options.allow_dropped_state;
-  if (settings.spill_folder.empty()) settings.spill_folder = folder.path();
+  if (settings.spill_folder.empty()) settings.spill_folder = folder.local_path();
   return job.plan(settings, environment, folder.late_records());
 }
 
@@ -70,6 +73,7 @@ class Run {
  public:
   Run(const RunOptions& options, const LoadedJob& job)
       : options_(options),
+        environment_(make_routing_environment(job.settings().stores)),
         job_(job),
         folder_(*environment_, job_.settings().checkpoint_folder, identity_of(options, job)),
         plan_(std::make_shared<const Plan>(plan_run(options, job_, *environment_, folder_))),
@@ -119,6 +123,7 @@ class Run {
       return exit_done;
     }
     RunMonitor monitor({.late_folder = folder_.late_records(),
+                        .may_hold_late_files = !environment_->storage().list(folder_.late_records()).empty(),
                         .at_start = first.counters,
                         .restore_preparation = environment_->steady_now() - began,
                         .keeps_checkpoints = !options_.report.empty(),
@@ -136,7 +141,7 @@ class Run {
     start.check();
     if (start.decision() == Rerun::nothing_to_do) return;
     const std::string& chosen = options_.savepoint.empty() ? plan_->settings.savepoint_folder : options_.savepoint;
-    if (!chosen.empty()) check_can_hold_savepoints(chosen);
+    if (!chosen.empty()) check_can_hold_savepoints(environment_->storage(), chosen);
     if (options_.savepoint.empty()) return;
     const std::string run = start.decision() == Rerun::resume ? start.manifest().run.id : "";
     SavepointTarget(environment_->storage(), chosen, run).check();
@@ -225,7 +230,7 @@ class Run {
   }
 
   const RunOptions& options_;
-  std::unique_ptr<Environment> environment_ = make_system_environment();
+  std::unique_ptr<Environment> environment_;
   const LoadedJob& job_;
   RunFolder folder_;
   std::shared_ptr<const Plan> plan_;

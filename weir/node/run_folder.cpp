@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
-#include "weir/node/guarded_files.hpp"
 #include "weir/node/run_text.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 
@@ -35,18 +35,10 @@ std::string describe(const RunIdentity& identity) {
 
 }  // namespace
 
-std::string canonical_folder(const std::string& folder) {
-  std::error_code error;
-  // A folder that does not exist yet keeps a trailing slash, so each gets one first.
-  const fs::path canonical = fs::weakly_canonical(fs::absolute(folder), error) / "";
-  if (error) throw_system("look up " + folder, error.value());
-  return canonical.parent_path();
-}
-
 RunFolder::RunFolder(Environment& environment, const std::string& parent, RunIdentity identity)
     : storage_(environment.storage()), identity_(std::move(identity)) {
   const std::string job = fs::path(identity_.job_path).stem().string().substr(0, 100);
-  path_ = fs::absolute(parent) / (job + "-" + format_id(checksum(to_bytes(identity_))));
+  path_ = fs::path(absolute_path(parent)) / (job + "-" + format_id(checksum(to_bytes(identity_))));
 }
 
 RunFolder::~RunFolder() {
@@ -56,17 +48,18 @@ RunFolder::~RunFolder() {
     if (become_sole_holder(lock)) fs::remove(path, error);
   }
   if (!become_sole_holder(lock_)) return;
-  for (fs::directory_iterator next(path_, error); !error && next != fs::directory_iterator(); next.increment(error)) {
+  for (fs::directory_iterator next(local_path(), error); !error && next != fs::directory_iterator();
+       next.increment(error)) {
     if (next->path().filename() != lock_name && next->path().filename() != command_name) return;
   }
   if (error) return;
-  for (const char* name : {command_name, lock_name, ""}) fs::remove(fs::path(path_) / name, error);
+  for (const char* name : {command_name, lock_name, ""}) fs::remove(fs::path(local_path()) / name, error);
 }
 
 void RunFolder::lock() {
-  lock_ = hold_lock(storage_, path_ + "/" + lock_name, run_is_held);
+  lock_ = hold_lock(storage_, local_path() + "/" + lock_name, run_is_held);
   // Arguments may be secrets.
-  const Descriptor command = Descriptor::open(path_ + "/" + command_name, O_WRONLY | O_CREAT | O_TRUNC);
+  const Descriptor command = Descriptor::open(local_path() + "/" + command_name, O_WRONLY | O_CREAT | O_TRUNC);
   if (::fchmod(command.get(), S_IRUSR | S_IWUSR) == 0) write_all(command.get(), describe(identity_), command_name);
 }
 
@@ -79,7 +72,7 @@ void RunFolder::lock_sinks(const std::set<std::string>& folders) {
 }
 
 void RunFolder::lock_for_cluster(const std::vector<std::string>& sinks) {
-  lock_ = hold_lock(storage_, path_ + "/" + lock_name, run_is_held, LockHolder::job_manager);
+  lock_ = hold_lock(storage_, local_path() + "/" + lock_name, run_is_held, LockHolder::job_manager);
   for (const std::string& folder : sinks) {
     const std::string path = sink_lock(folder);
     sink_locks_.emplace(path, hold_lock(storage_, path, sink_is_held + folder, LockHolder::job_manager));
@@ -87,8 +80,8 @@ void RunFolder::lock_for_cluster(const std::vector<std::string>& sinks) {
 }
 
 std::string RunFolder::sink_lock(const std::string& folder) const {
-  return fs::path(path_).replace_filename(
-      fmt::format("sink-{}.lock", format_id(checksum(canonical_folder(folder) + "/"))));
+  return fs::path(local_path())
+      .replace_filename(fmt::format("sink-{}.lock", format_id(checksum(canonical_path(folder) + "/"))));
 }
 
 std::optional<RunNote> RunFolder::read_note() const {
@@ -116,7 +109,7 @@ void RunFolder::forget_run() const {
   storage_.remove_all(checkpoints());
   remove_note();
   std::error_code unless_empty;
-  fs::remove(path_, unless_empty);
+  fs::remove(local_path(), unless_empty);
 }
 
 void RunFolder::remove_note() const { storage_.remove(path_ + "/" + note_name); }

@@ -11,6 +11,7 @@
 #include "weir/core/descriptor.hpp"
 #include "weir/core/environment.hpp"
 #include "weir/core/record.hpp"
+#include "weir/node/guarded_files.hpp"
 
 namespace weir {
 
@@ -35,9 +36,6 @@ struct RunNote {
 };
 WEIR_RECORD(RunNote, is_replaced, begun_by_fresh, savepoint, first_checkpoint, outputs)
 
-/// Absolute, without links or a trailing slash. The folder need not exist.
-std::string canonical_folder(const std::string& folder);
-
 class RunFolder {
  public:
   /// Touches nothing.
@@ -50,6 +48,8 @@ class RunFolder {
   ~RunFolder();
 
   const std::string& path() const { return path_; }
+  /// For locks and spilled state. It is path(), unless that is a URL.
+  std::string local_path() const { return local_twin(path_); }
   std::string checkpoints() const { return path_ + "/checkpoints"; }
   std::string late_records() const { return path_ + "/late"; }
   std::string savepoints() const { return path_ + "/savepoints"; }

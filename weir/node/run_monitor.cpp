@@ -24,7 +24,7 @@ std::size_t terminal_columns() {
 RunMonitor::RunMonitor(Options options)
     : options_(std::move(options)),
       report_{.counters = options_.at_start},
-      had_late_files_(options_.is_remote || !local_storage().list(options_.late_folder).empty()) {}
+      had_late_files_(options_.is_remote || options_.may_hold_late_files) {}
 
 void RunMonitor::on_event(const JobEvent& event) {
   if (const auto* started = std::get_if<JobStarted>(&event)) {

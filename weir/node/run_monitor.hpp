@@ -12,7 +12,8 @@ class RunMonitor {
  public:
   struct Options {
     std::string late_folder;
-    Counters at_start;  // of the checkpoint that the job starts from
+    bool may_hold_late_files = false;  // of earlier runs
+    Counters at_start;                 // of the checkpoint that the job starts from
     /// The time spent on checking and copying that checkpoint; zero if there is none.
     std::chrono::nanoseconds restore_preparation{0};
     bool keeps_checkpoints = false;  // for the report

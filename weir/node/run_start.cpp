@@ -5,6 +5,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 #include "weir/operators/job_facts.hpp"
 #include "weir/state/checkpoint_folder.hpp"
@@ -31,8 +32,6 @@ std::set<std::string> replaced_folders(const Plan& plan) {
 bool is_done(const Manifest& manifest) { return manifest.run.finished && !manifest.has_commits(); }
 
 std::uint64_t checksum_of(const Checkpoint& savepoint) { return checksum(serialize(savepoint.manifest)); }
-
-std::string absolute_or_empty(const std::string& path) { return path.empty() ? path : fs::absolute(path).string(); }
 
 }  // namespace
 
@@ -136,7 +135,7 @@ RerunFacts RunStart::facts() const {
       .would_add_to_files = std::ranges::any_of(files_in_the_way(), [](auto& file) { return !file.name.is_hidden; }),
       .earlier = damage_ ? EarlierRun::damaged : EarlierRun::none,
       .begun_by_fresh = note.begun_by_fresh,
-      .begun_from_this_savepoint = !from.empty() && note.savepoint == absolute_or_empty(from),
+      .begun_from_this_savepoint = !from.empty() && note.savepoint == absolute_path(from),
       .has_obstacle = !obstacle_.empty(),
       .only_lacks_output = only_lacks_output_};
   if (!earlier_) return facts;
@@ -229,7 +228,7 @@ void RunStart::check_replaced_folders() const {
     }
     for (const Node& node : subject_.plan.nodes) {
       for (const Split& split : node.splits) {
-        if (!storage_.stat(split.whole()) || fs::relative(split.whole(), folder).native().starts_with("../")) continue;
+        if (!lies_in(split.whole(), folder) || !storage_.stat(split.whole())) continue;
         throw_usage("INSERT OVERWRITE would remove " + split.whole() +
                     ", which the job reads; write to another folder");
       }
@@ -263,7 +262,7 @@ void RunStart::check_input_survives() const {
       const std::optional<PartName> name = parse_part_name(fs::path(split.whole()).filename().native());
       if (!name || !doomed.contains(name->writer)) continue;
       for (const std::string& folder : sink_folders(subject_.plan)) {
-        if (fs::relative(split.whole(), folder).native().starts_with("..")) continue;
+        if (!lies_in(split.whole(), folder)) continue;
         throw_usage("--overwrite would remove " + split.whole() + ", which the job reads; write to another folder");
       }
     }
@@ -289,8 +288,8 @@ void RunStart::begin() {
   start_.run = subject_.run;
   start_.run.id = format_id(environment_.random());
   const std::string checkpoints = folder_.checkpoints();
-  std::error_code if_missing;
-  if (!savepoint_ || !fs::equivalent(savepoint_->folder, checkpoints, if_missing)) storage_.remove_all(checkpoints);
+  if (!savepoint_ || canonical_path(savepoint_->folder) != canonical_path(checkpoints))
+    storage_.remove_all(checkpoints);
   if (savepoint_) {
     start_.run.from_savepoint = checksum_of(*savepoint_);
     std::ranges::copy(writers_up_to(savepoint_->manifest), std::back_inserter(start_.run.earlier_writers));
@@ -299,7 +298,7 @@ void RunStart::begin() {
   const CheckpointFolder published(environment_, checkpoints);
   if (is_lasting || savepoint_) published.publish(start_);
   note_ = {.begun_by_fresh = subject_.flags.fresh,
-           .savepoint = absolute_or_empty(subject_.flags.from),
+           .savepoint = absolute_path(subject_.flags.from),
            .first_checkpoint = start_.checkpoint};
   is_lasting ? folder_.write_note(note_) : folder_.remove_note();
   published.forget_older();  // last, since the savepoint may be one of them

@@ -4,7 +4,10 @@
 #include <filesystem>
 
 #include "weir/connectors/basic/discard.hpp"
+#include "weir/connectors/files/replacing_sink.hpp"
+#include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/core/option_values.hpp"
+#include "weir/core/path.hpp"
 #include "weir/operators/plan.hpp"
 #include "weir/sql/connectors/result_printer.hpp"
 #include "weir/sql/plan/look_alikes.hpp"
@@ -20,6 +23,7 @@ constexpr std::string_view mode_key = "execution.runtime-mode";
 
 /// With links resolved and a slash at its end, so that a folder's is the start of all that lies in it.
 std::string real_path(const std::string& path) {
+  if (is_url(path)) return canonical_path(path) + "/";
   std::error_code unless_readable;
   return std::filesystem::weakly_canonical(std::filesystem::absolute(path), unless_readable) / "";
 }
@@ -46,7 +50,7 @@ bool is_bounded(Binder& binder, const Graph& graph) {
 }
 
 /// Refuses an INSERT OVERWRITE that would remove more than the table's earlier rows.
-void check_overwrite(const Rel& root, const std::vector<Rel>& roots) {
+void check_overwrite(const Rel& root, const std::vector<Rel>& roots, const StoreOptions& stores) {
   const StoredTable& table = *root->as<rel::Sink>()->table;
   const std::string folder = path_of(&table);
   if (folder.empty()) return;
@@ -64,6 +68,8 @@ void check_overwrite(const Rel& root, const std::vector<Rel>& roots) {
     ast::fail(other->position, "the script also overwrites '" + table.name +
                                    "', and all its statements run at once; use UNION ALL, or run it with weir sql -f");
   }
+  RoutingStorage storage(stores);
+  if (table.partition_keys.empty()) refuse_subfolders(storage, option::folder(table.options.at("path")));
 }
 
 /// Refuses what must wait for the end of an input that has none.
@@ -93,7 +99,7 @@ Locale Session::locale() const { return {TimeZone(job_.settings().time_zone)}; }
 
 Binder Session::trial_binder() const {
   Binder binder;
-  binder.use(state_.catalog, locale());
+  binder.use(state_.catalog, locale(), job_.settings().stores);
   return binder;
 }
 
@@ -145,7 +151,10 @@ std::string Session::set(const ast::Statement& statement) {
       return statement.name.text.empty() || option.first == statement.name.text;
     });
   } else if (statement.options.empty()) {
-    for (const auto& [key, value] : options) shown += "'" + key + "' = '" + value + "'\n";
+    for (const auto& [key, value] : options) {
+      const bool is_secret = key.ends_with("key") || key.ends_with("token");
+      shown += "'" + key + "' = '" + (is_secret ? "******" : value) + "'\n";
+    }
   }
   for (const auto& [key, value] : statement.options) {
     at_position(key.position, [&, &key = key, &value = value] { Settings().set(key.text, value); });
@@ -182,13 +191,13 @@ bool Session::is_taken(const ast::Statement& statement) const {
 
 RowType Session::columns_of(const ViewDefinition& view) const {
   Binder binder;
-  binder.use(view.catalog, locale());
+  binder.use(view.catalog, locale(), job_.settings().stores);
   return binder.select(*view.query, false)->as<rel::Sink>()->row;
 }
 
 std::vector<std::size_t> Session::event_times_of(const ViewDefinition& view) const {
   Binder binder;
-  binder.use(view.catalog, locale());
+  binder.use(view.catalog, locale(), job_.settings().stores);
   const Rel root = binder.select(*view.query, false);
   try {
     optimize(binder.roots(), binder.columns(), false);
@@ -204,7 +213,7 @@ std::vector<std::size_t> Session::event_times_of(const ViewDefinition& view) con
 }
 
 void Session::take_rows(const ViewDefinition& view, std::optional<std::size_t> time, RowTaker taker) {
-  binder_.use(view.catalog, locale());
+  binder_.use(view.catalog, locale(), job_.settings().stores);
   const Rel root = binder_.select(*view.query, false);
   root->needs_time = time.has_value();
   takers_[root] = {std::move(taker), time};
@@ -258,7 +267,7 @@ void Session::drop(const ast::Statement& statement) {
 }
 
 void Session::add_query(Binder& binder, const ast::Statement& statement) const {
-  binder.use(state_.catalog, locale());
+  binder.use(state_.catalog, locale(), job_.settings().stores);
   if (statement.kind == Kind::insert) binder.insert(statement);
   if (statement.kind == Kind::query) binder.select(*statement.query, true);
   for (const ast::Statement& member : statement.statements) add_query(binder, member);
@@ -278,7 +287,7 @@ void Session::check_tables(Binder& binder) const {
   const std::vector<Rel> nodes = inputs_first(binder.roots());
   for (const Rel& root : binder.roots()) {
     const rel::Sink& sink = *root->as<rel::Sink>();
-    if (sink.overwrites) check_overwrite(root, binder.roots());
+    if (sink.overwrites) check_overwrite(root, binder.roots(), job_.settings().stores);
     for (const Rel& node : nodes) {
       const auto* scan = node->as<rel::Scan>();
       if (scan == nullptr || !writes_to(sink, *scan->table)) continue;
@@ -295,8 +304,8 @@ std::string Session::explain(const ast::Statement& statement) const {
   Session trial(job, state_);
   trial.add_query(trial.binder_, statement);
   trial.finish();
-  const std::unique_ptr<Environment> environment = make_system_environment();
   const Settings settings = job.settings();
+  const std::unique_ptr<Environment> environment = make_routing_environment(settings.stores);
   return weir::explain(make_plan(std::move(job.graph()), settings, *environment,
                                  [](const std::string& /*name*/) { return discard().make_sink(); }));
 }

@@ -36,12 +36,15 @@ class CheckpointFolder {
   void forget_older() const;
 
  private:
+  void stamp_latest(ObjectStore& store, const Fence& fence);
   void write(const std::string& name, std::string_view bytes) const;
 
   Environment& environment_;
   std::string path_;
   std::uint32_t retained_;
   std::optional<Fence> fence_;
+  mutable std::string tag_;  // in an object store: of the manifest that this attempt wrote last
+  mutable std::uint64_t clean_ups_ = 0;
 };
 
 inline constexpr std::string_view savepoint_prefix = "savepoint-";

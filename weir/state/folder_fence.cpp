@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "weir/core/error.hpp"
+#include "weir/core/object_store.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
@@ -35,6 +36,18 @@ std::vector<Found> list_fences(Storage& storage, const std::string& folder) {
   return fences;
 }
 
+/// A store that ignored conditions would let a stale attempt replace a later checkpoint.
+void create_checking_conditions(ObjectStore& store, const std::string& path) {
+  const std::string wrong_tag = '"' + std::string(32, '0') + '"';
+  store.create(path)->sync();
+  // Only If-Match is tried on the fence, since the other would bring it back after a rival has removed it.
+  if (!store.replace_if(path, wrong_tag, "refused")) return;
+  store.remove(path);
+  throw_permanent("the store of " + path.substr(0, path.rfind('/')) +
+                  " ignores conditional writes (If-Match), so it cannot hold checkpoints safely; "
+                  "set execution.checkpointing.dir to another place");
+}
+
 }  // namespace
 
 Fence take_fence(Environment& environment, const std::string& folder, const FenceHolder& holder) {
@@ -49,7 +62,8 @@ Fence take_fence(Environment& environment, const std::string& folder, const Fenc
     }
     Fence fence{fmt::format("g{:08x}.{}", generation, format_id(environment.random()).substr(0, 8))};
     fence.path = fmt::format("{}/.attempt-{}-{:x}-{}", folder, fence.attempt, holder.term, holder.job);
-    storage.create_folders(fence.path);
+    ObjectStore* const store = storage.object_store(folder);
+    store != nullptr ? create_checking_conditions(*store, fence.path) : storage.create_folders(fence.path);
 
     // Of two that come at once, at least one sees the other here.
     others = list_fences(storage, folder);

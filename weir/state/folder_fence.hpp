@@ -2,7 +2,8 @@
 //
 // An attempt owns an empty folder inside the checkpoint folder, its fence, and writes each manifest there before it
 // renames it into place. The next attempt removes that fence before it reads the manifest. So the file system itself
-// refuses a stale rename, and no clock or lock is involved.
+// refuses a stale rename, and no clock or lock is involved. In an object store the fence is an empty file, and
+// CheckpointFolder uses conditional writes in place of the rename.
 #pragma once
 
 #include <cstdint>

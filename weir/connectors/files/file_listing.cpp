@@ -4,8 +4,10 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
+#include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/core/encoding.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/path.hpp"
 
 namespace weir {
 namespace {
@@ -53,7 +55,7 @@ class Walk {
   void add(const std::string& path, const FileInfo& info, int depth = 0) {
     if (info.kind == FileInfo::Kind::pipe) throw_usage(path + " is not a regular file; give a pipe its own source");
     if (info.kind == FileInfo::Kind::file) {
-      files_.try_emplace(path, ListedFile{path, info.size, info.modified_nanos});
+      files_.try_emplace(path, ListedFile{path, info.size, info.modified_nanos, {.contents = info.tag}});
       return;
     }
     for (const FileInfo& entry : entries(path, depth)) {
@@ -93,7 +95,8 @@ class Walk {
     sorted.reserve(files_.size());
     for (const auto& [path, file] : files_) {
       SplitVersion& version = sorted.emplace_back(file).version;
-      version.stamp = std::to_string(file.size) + "@" + std::to_string(file.modified_nanos);
+      version.stamp = std::to_string(file.size) + "@" +
+                      (version.contents.empty() ? std::to_string(file.modified_nanos) : version.contents);
       const std::size_t below = path.find_first_not_of('/', root.size());
       version.name = below == std::string::npos ? "." : path.substr(below);
     }
@@ -118,16 +121,23 @@ std::vector<ListedFile> list_files(Storage& storage, const std::string& path, bo
     walk.add(path, *info);
     return walk.files(path);
   }
-  if (!is_glob(path)) throw_usage("there is no file or folder '" + path + "'");
-  walk.add_matches("", path);
+  if (!is_glob(path)) {
+    if (may_be_empty && storage.object_store(path) != nullptr) return {};  // An empty folder does not exist there.
+    throw_usage("there is no file or folder '" + path + "'");
+  }
+  const std::string root(url_root(path));
+  walk.add_matches(root,
+                   root.empty() ? path : path.substr(std::min(path.find_first_not_of('/', root.size()), path.size())));
   std::vector<ListedFile> files = walk.files(root_of(storage, path));
   if (files.empty() && !may_be_empty) throw_usage("no file matches '" + path + "'");
   return files;
 }
 
 std::string file_identity(Storage& storage, const std::string& path) {
+  if (is_url(path)) return storage.object_store(path) == nullptr ? "" : storage.stat(path).value_or(FileInfo{}).tag;
+  const bool is_real = &storage == &local_storage() || dynamic_cast<RoutingStorage*>(&storage) != nullptr;
   struct statx status {};
-  if (&storage != &local_storage() || ::statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0) {
+  if (!is_real || ::statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0) {
     return "";
   }
   // The number of a removed file is soon used again.
@@ -139,6 +149,11 @@ std::vector<ListedFile> SettledFiles::list(const std::string& path, Duration qui
   const std::lock_guard lock(mutex_);
   Storage& storage = environment.storage();
   std::vector<ListedFile> files = list_files(storage, path, true);
+  if (storage.object_store(path) != nullptr) {
+    // An object appears whole, and one with another tag is a new file.
+    for (ListedFile& file : files) file.version.file = file.version.contents;
+    return files;
+  }
   const std::string root = file_identity(storage, child_path(root_of(storage, path), "."));
   const Instant now = environment.steady_now();
   const Timestamp old_enough = environment.now() - quiet;

@@ -1,12 +1,12 @@
 #include "weir/connectors/files/file_sink.hpp"
 
-#include <filesystem>
-
 #include "weir/connectors/files/moved_sink.hpp"
 #include "weir/connectors/files/part_files.hpp"
 #include "weir/connectors/files/part_writer.hpp"
 #include "weir/connectors/files/partition_path.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/option_values.hpp"
+#include "weir/core/path.hpp"
 
 namespace weir {
 namespace {
@@ -22,7 +22,7 @@ class FileSink final : public Sink {
  public:
   explicit FileSink(FileSinkOptions options) : given_folder_(options.folder), options_(std::move(options)) {
     // A checkpoint names files by this path, and may be restored in another working folder.
-    options_.folder = std::filesystem::absolute(given_folder_);
+    options_.folder = absolute_path(given_folder_);
     while (options_.folder.size() > 1 && options_.folder.ends_with('/')) options_.folder.pop_back();
   }
 
@@ -53,6 +53,7 @@ class FileSink final : public Sink {
 
   void discard_abandoned(Environment& environment, const std::string& writer,
                          const std::string& attempt) const override {
+    abort_joins(environment.storage(), options_.folder, writer);
     discard_parts(environment.storage(), options_.folder, writer, attempt);
   }
 
@@ -72,11 +73,13 @@ class FileSink final : public Sink {
 }  // namespace
 
 FileSinkBuilder::FileSinkBuilder(Format format, std::string folder) {
-  if (folder.empty() || folder.find("://") != std::string::npos) {
-    throw_usage("a file sink needs the path of a local folder, not '" + folder + "'");
-  }
   options_.format = format;
   options_.folder = std::move(folder);
+  try {
+    options_.folder = option::folder(options_.folder);
+  } catch (const Error& expected) {
+    throw_usage(std::string("the folder of a file sink must be ") + expected.what());
+  }
 }
 
 FileSinkBuilder& FileSinkBuilder::roll_at_size(std::uint64_t bytes) {

@@ -12,6 +12,7 @@
 #include "weir/connectors/formats/live_source.hpp"
 #include "weir/core/encoding.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/path.hpp"
 
 namespace weir {
 namespace {
@@ -83,7 +84,9 @@ class FileSource final : public Source {
       const std::uint64_t end = input.ends_at_cut ? cuts.boundary(storage, piece.end) : end_of_file;
       input.bytes = file_range(storage, path, input.start.offset, end);
     }
-    if (!version.file.empty() && version.file != file_identity(storage, path)) {
+    // The pieces of one object are read through different requests, and must all be of the listed one.
+    const std::string& identity = storage.object_store(path) != nullptr ? version.contents : version.file;
+    if (!identity.empty() && identity != file_identity(storage, path)) {
       throw_permanent(path + " was replaced before it had been read; leave a file in place until a checkpoint has it");
     }
     return make_record_reader(std::move(input), type_, options_.decoding, context.settings);
@@ -137,6 +140,7 @@ Descriptor open_pipe(const std::string& path) {
 
 bool is_pipe(const std::string& path) {
   if (inherited_descriptor(path)) return true;
+  if (is_url(path)) return false;
   const std::optional<FileInfo> info = local_storage().stat(path);
   return info && info->kind == FileInfo::Kind::pipe;
 }

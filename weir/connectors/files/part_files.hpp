@@ -3,6 +3,9 @@
 // A file is written under a hidden name that no other attempt uses. Before a checkpoint completes, its contents and its
 // name are synced and the checkpoint holds a PreparedPart. The commit is one rename, so a hidden file that is gone has
 // been committed.
+//
+// In an object store, the hidden file is a row of pieces that never change. The commit joins them under the committed
+// name, and only then removes the first piece, which has the hidden name. So the same rule holds.
 #pragma once
 
 #include <cstdint>
@@ -41,11 +44,17 @@ std::string hidden_part_name(const SinkContext& context, std::uint64_t number);
 std::string committed_part_name(const SinkContext& context, std::uint64_t checkpoint, std::size_t number,
                                 std::string_view extension);
 
+/// The name or path of the piece that begins at `offset`.
+std::string piece_of(const std::string& hidden, std::uint64_t offset);
+
 /// Makes a hidden file's contents durable. Throws unless it holds the `size` bytes that were written.
 void sync_part(Storage& storage, const std::string& path, std::uint64_t size);
 
 /// Gives the described files their committed names, durably. It can be repeated.
 void commit_parts(Environment& environment, const std::vector<std::string>& descriptions);
+
+/// Frees what commits that were cut short have left in an object store. One that is under way fails, and is repeated.
+void abort_joins(Storage& storage, const std::string& folder, const std::string& writer);
 
 /// Removes the hidden files of `writer`'s earlier attempts from a folder and its partitions.
 void discard_parts(Storage& storage, const std::string& folder, const std::string& writer, const std::string& attempt);

@@ -17,7 +17,8 @@ struct Buffering {
   std::size_t max_bytes;  // of all open files together
 };
 constexpr Buffering local_buffering{std::size_t{256} << 10U, std::size_t{4} << 20U};
-// There each block costs several requests. One fits a request, with the record that fills it.
+// There each block costs several requests. One fits a request, with the record that fills it, and is
+// large enough for S3 to join it without a download.
 constexpr Buffering remote_buffering{std::size_t{7} << 20U, std::size_t{32} << 20U};
 
 struct Part {
@@ -42,7 +43,8 @@ class PartWriter final : public SinkWriter {
         buffering_(is_url(options_.folder) ? remote_buffering : local_buffering),
         encoder_(std::move(encoder)),
         extension_(std::move(extension)),
-        partitions_(context.type, options_.partition_fields, options_.partition_value) {}
+        partitions_(context.type, options_.partition_fields, options_.partition_value),
+        writes_pieces_(storage_.object_store(options_.folder) != nullptr) {}
 
   void write(Batch& batch) override {
     auto current = open_.end();
@@ -94,7 +96,9 @@ class PartWriter final : public SinkWriter {
 
   void finish() override {
     if (!options_.create_empty_folder || parts_started_ > 0) return;
-    context_.io.post([&storage = storage_, folder = options_.folder] { storage.create_folders(folder); });
+    context_.io.post([&storage = storage_, folder = options_.folder, needs_marker = writes_pieces_] {
+      needs_marker ? storage.create(folder + "/")->sync() : storage.create_folders(folder);
+    });
   }
 
  private:
@@ -115,13 +119,15 @@ class PartWriter final : public SinkWriter {
 
   void post_buffer(Part& part) {
     if (part.buffer.empty()) return;
-    const bool is_first = part.posted == 0;
+    const std::uint64_t offset = part.posted;
     const std::size_t memory = part.buffer.capacity();
     part.posted += part.buffer.size();
     buffered_ -= part.buffer.size();
     context_.io.post(
-        [&storage = storage_, is_first, folder = part.folder, path = part.path(),
-         block = std::exchange(part.buffer, {})] {
+        [&storage = storage_, offset, is_piece = writes_pieces_, name = part.name, folder = part.folder,
+         path = part.path(), block = std::exchange(part.buffer, {})] {
+          if (is_piece) return storage.publish(folder, piece_of(name, offset), block);
+          const bool is_first = offset == 0;
           if (is_first) storage.create_folders(folder);
           const std::unique_ptr<WritableFile> file = is_first ? storage.create(path) : storage.reopen(path);
           file->append(block);
@@ -132,7 +138,7 @@ class PartWriter final : public SinkWriter {
 
   void post_sync(Part& part) {
     post_buffer(part);
-    if (std::exchange(part.synced, part.posted) == part.posted) return;
+    if (writes_pieces_ || std::exchange(part.synced, part.posted) == part.posted) return;
     context_.io.post([&storage = storage_, path = part.path(), size = part.posted] { sync_part(storage, path, size); });
   }
 
@@ -150,6 +156,7 @@ class PartWriter final : public SinkWriter {
   std::unique_ptr<Encoder> encoder_;
   std::string extension_;
   PartitionPath partitions_;
+  bool writes_pieces_;
 
   OpenParts open_;                          // by partition
   std::vector<Part> rolled_;                // since the last barrier, in order

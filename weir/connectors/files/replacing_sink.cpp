@@ -7,6 +7,7 @@
 #include "weir/connectors/files/file_listing.hpp"
 #include "weir/connectors/files/part_files.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/path.hpp"
 
 namespace weir {
 namespace {
@@ -22,10 +23,10 @@ class ReplacingWriter final : public SinkWriter {
                   const std::string& named_partition)
       : writer_(files.open(context)),
         storage_(context.environment.storage()),
-        folder_(fs::absolute(files.traits().folder)),
+        folder_(absolute_path(files.traits().folder)),
         own_prefix_("part-" + context.writer),
         is_partitioned_(is_partitioned) {
-    if (!named_partition.empty()) written_.insert(normal(folder_ / named_partition));
+    if (!named_partition.empty()) written_.insert(normal_path(folder_ / named_partition));
   }
 
   void write(Batch& batch) override { writer_->write(batch); }
@@ -35,22 +36,20 @@ class ReplacingWriter final : public SinkWriter {
   Prepared prepare(const Barrier& barrier) override {
     Prepared prepared = writer_->prepare(barrier);
     for (const std::string& description : prepared.complete) {
-      if (const auto part = described_part(description)) written_.insert(normal(part->folder));
+      if (const auto part = described_part(description)) written_.insert(normal_path(part->folder));
     }
     if (barrier.ends_run) add_removals(folder_, prepared.complete);
     return prepared;
   }
 
  private:
-  static fs::path normal(const fs::path& folder) { return (folder / "").lexically_normal(); }
-
   bool is_own(std::string_view name) const {
     return name.substr(name.starts_with('.') ? 1 : 0).starts_with(own_prefix_);
   }
 
   void add_removals(const fs::path& folder, std::vector<std::string>& descriptions) const {
     const std::vector<FileInfo> entries = storage_.list(folder);
-    const bool is_replaced = !is_partitioned_ || written_.contains(normal(folder)) ||
+    const bool is_replaced = !is_partitioned_ || written_.contains(normal_path(folder)) ||
                              std::ranges::any_of(entries, [&](const FileInfo& entry) { return is_own(entry.name); });
     for (const FileInfo& entry : entries) {
       if (entry.kind == FileInfo::Kind::folder) {
@@ -67,20 +66,8 @@ class ReplacingWriter final : public SinkWriter {
   fs::path folder_;
   std::string own_prefix_;
   bool is_partitioned_;
-  std::set<fs::path> written_;  // their files may not be on the disk yet
+  std::set<std::string> written_;  // their files may not be on the disk yet
 };
-
-/// The table would go on reading their rows, and they may be another table's, so they cannot be removed either.
-void refuse_subfolders(const std::string& folder) {
-  if (!local_storage().stat(folder)) return;
-  for (const ListedFile& file : list_files(local_storage(), folder, true)) {
-    const std::size_t slash = file.version.name.find('/');
-    if (slash == std::string::npos) continue;
-    throw_usage("INSERT OVERWRITE would leave the rows in the folder '" +
-                (fs::path(folder) / file.version.name.substr(0, slash)).string() +
-                "', which the table also reads; move it away, or declare the table's PARTITIONED BY");
-  }
-}
 
 class ReplacingSink final : public Sink {
  public:
@@ -120,9 +107,19 @@ class ReplacingSink final : public Sink {
 
 }  // namespace
 
+void refuse_subfolders(Storage& storage, const std::string& folder) {
+  if (!storage.stat(folder)) return;
+  for (const ListedFile& file : list_files(storage, folder, true)) {
+    const std::size_t slash = file.version.name.find('/');
+    if (slash == std::string::npos) continue;
+    throw_usage("INSERT OVERWRITE would leave the rows in the folder '" +
+                (fs::path(folder) / file.version.name.substr(0, slash)).string() +
+                "', which the table also reads; move it away, or declare the table's PARTITIONED BY");
+  }
+}
+
 std::shared_ptr<const Sink> replacing_sink(std::shared_ptr<const Sink> files, bool is_partitioned,
                                            const std::string& named_partition) {
-  if (!is_partitioned) refuse_subfolders(files->traits().folder);
   return std::make_shared<ReplacingSink>(std::move(files), is_partitioned, named_partition);
 }
 

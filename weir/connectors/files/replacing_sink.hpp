@@ -13,4 +13,8 @@ namespace weir {
 std::shared_ptr<const Sink> replacing_sink(std::shared_ptr<const Sink> files, bool is_partitioned,
                                            const std::string& named_partition);
 
+/// For a table without partitions, which would go on reading the rows in them. They may be another table's, so they
+/// cannot be removed either.
+void refuse_subfolders(Storage& storage, const std::string& folder);
+
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/core/encoding.hpp"
 #include "weir/node/client/packaging.hpp"
 
@@ -17,6 +18,7 @@ RehearsedJob::RehearsedJob(const JobOptions& options, Options stand_ins, std::ui
       package_(package_job(options, false)),
       stand_ins_(std::move(stand_ins)),
       folder_(std::move(folder)) {
+  environment_ = make_routing_environment(job_.settings().stores);
   const Graph graph = job_.graph();
   Options& all = package_.options;
   // A job's usual intervals would leave a short run without a checkpoint to restore. Only -D overrides these.

@@ -35,7 +35,7 @@ class RehearsedJob {
   std::string unbounded_source() const;
 
  private:
-  std::unique_ptr<Environment> environment_ = make_system_environment();
+  std::unique_ptr<Environment> environment_;
   LoadedJob job_;
   JobPackage package_;
   Options stand_ins_;

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "weir/core/path.hpp"
 #include "weir/core/settings.hpp"
 #include "weir/core/text.hpp"
 
@@ -93,8 +94,14 @@ class Value {
   std::string path() const {
     std::string path = text();
     if (path.starts_with("file:")) path.erase(0, path.starts_with("file://") ? 7 : 5);
-    require(path.empty() || (path[0] == '/' && path.size() < max_path_bytes && path.find('\0') == std::string::npos),
-            "an absolute path or a file:// URL");
+    require(path.empty() || ((path[0] == '/' || is_url(path)) && path.size() < max_path_bytes &&
+                             path.find('\0') == std::string::npos),
+            "an absolute path or a URL");
+    try {
+      check_url(path);
+    } catch (const Error& expected) {
+      require(false, expected.what());
+    }
     return path;
   }
 

@@ -6,6 +6,7 @@
 
 #include "weir/cluster/coordinator.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/storage.hpp"
 #include "weir/node/server/node_config.hpp"
 
 namespace weir {
@@ -15,7 +16,7 @@ std::unique_ptr<Coordinator> make_zookeeper_coordinator(const ZooKeeperSettings&
 
 /// Takes `folder` for this process and begins a new term. Throws if another JobManager has the folder, or if what it
 /// holds is damaged. start() makes the candidate the leader at once, and calls the observer before it returns.
-std::unique_ptr<Coordinator> make_lone_coordinator(const std::string& folder);
+std::unique_ptr<Coordinator> make_lone_coordinator(const std::string& folder, Storage& storage = local_storage());
 
 [[noreturn]] inline void throw_deposed() { throw Error(ErrorKind::transient, "this JobManager no longer leads"); }
 

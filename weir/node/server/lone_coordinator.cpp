@@ -22,9 +22,9 @@ void throw_jobs_lost(const std::string& path, const std::string& how) {
 
 class LoneCoordinator final : public Coordinator {
  public:
-  explicit LoneCoordinator(std::string folder) : folder_(std::move(folder)) {
+  LoneCoordinator(std::string folder, Storage& storage) : storage_(storage), folder_(std::move(folder)) {
     create_private_folder(storage_, folder_);
-    lock_ = hold_lock(storage_, folder_ + "/lock", "another JobManager keeps its jobs in " + folder_);
+    lock_ = hold_lock(storage_, local_twin(folder_) + "/lock", "another JobManager keeps its jobs in " + folder_);
     load();
     ++term_;
     store(values_);
@@ -89,7 +89,7 @@ class LoneCoordinator final : public Coordinator {
     publish_checksummed(storage_, folder_, file_name, out.view());
   }
 
-  Storage& storage_ = local_storage();
+  Storage& storage_;
   const std::string folder_;
   Descriptor lock_;
   std::uint64_t term_ = 0;
@@ -99,8 +99,8 @@ class LoneCoordinator final : public Coordinator {
 
 }  // namespace
 
-std::unique_ptr<Coordinator> make_lone_coordinator(const std::string& folder) {
-  return std::make_unique<LoneCoordinator>(folder);
+std::unique_ptr<Coordinator> make_lone_coordinator(const std::string& folder, Storage& storage) {
+  return std::make_unique<LoneCoordinator>(folder, storage);
 }
 
 }  // namespace weir

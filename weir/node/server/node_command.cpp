@@ -7,8 +7,11 @@
 #include <unistd.h>
 
 #include "weir/actors/actor_host.hpp"
+#include "weir/cluster/forwarding_environment.hpp"
 #include "weir/cluster/job_manager.hpp"
 #include "weir/cluster/task_manager.hpp"
+#include "weir/connectors/remote/routing_storage.hpp"
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 #include "weir/node/guarded_files.hpp"
 #include "weir/node/inbox.hpp"
@@ -24,6 +27,20 @@
 namespace weir {
 namespace {
 
+/// The node's environment with one job's stores. It lives on until its blocking work is done.
+class JobEnvironment final : public ForwardingEnvironment, public std::enable_shared_from_this<JobEnvironment> {
+ public:
+  JobEnvironment(Environment& node, StoreOptions stores) : ForwardingEnvironment(node), storage_(std::move(stores)) {}
+
+  Storage& storage() override { return storage_; }
+  void run_blocking(std::function<void()> work) override {
+    ForwardingEnvironment::run_blocking([self = shared_from_this(), work = std::move(work)] { work(); });
+  }
+
+ private:
+  RoutingStorage storage_;
+};
+
 /// Does for a cluster's job what `weir run` does at the end of an embedded one.
 class RunFolderKeeper final : public RunKeeper {
  public:
@@ -35,16 +52,24 @@ class RunFolderKeeper final : public RunKeeper {
     return folder;
   }
 
-  std::vector<std::string> list_outputs(const PreparedJob& job, const std::string& run) override {
-    return outputs_of(job, run).list(environment_.storage());
+  std::shared_ptr<Environment> environment_of(const PreparedJob& job) override {
+    Settings settings;
+    for (const auto& [key, value] : job.options) settings.set(key, value);
+    return std::make_shared<JobEnvironment>(environment_, std::move(settings.stores));
+  }
+
+  std::vector<std::string> list_outputs(Storage& storage, const PreparedJob& job, const std::string& run) override {
+    return outputs_of(job, run).list(storage);
   }
 
   void close(const PreparedJob& job, bool has_finished) override {
-    const RunFolder folder(environment_, job.run_folder);
+    const std::shared_ptr<Environment> environment = environment_of(job);
+    environment->storage().stop_waiting();
+    const RunFolder folder(*environment, job.run_folder);
     if (!job.outline.has_lasting_output) return has_finished ? folder.forget_run() : void();
-    const std::optional<Checkpoint> latest = CheckpointFolder(environment_, job.checkpoint_folder).load();
+    const std::optional<Checkpoint> latest = CheckpointFolder(*environment, job.checkpoint_folder).load();
     if (!latest) return;
-    OutputRecord(environment_, folder, outputs_of(job, latest->manifest.run.id), folder.read_note().value_or(RunNote{}))
+    OutputRecord(*environment, folder, outputs_of(job, latest->manifest.run.id), folder.read_note().value_or(RunNote{}))
         .close(has_finished);
   }
 
@@ -69,7 +94,7 @@ class RunningNode {
     if (config.zookeeper) {
       coordinator_ = make_zookeeper_coordinator(*config.zookeeper);
     } else if (config.runs_job_manager) {
-      coordinator_ = make_lone_coordinator(storage_folder);
+      coordinator_ = make_lone_coordinator(storage_folder, environment_->storage());
     }
     // Jobs' arguments may be secrets.
     if (config.runs_job_manager) create_private_folder(environment_->storage(), storage_folder + "/jobs");
@@ -99,6 +124,7 @@ class RunningNode {
   /// Ends the process. Its workers go with it, and a standby takes over at once.
   [[noreturn]] void leave() {
     exit_soon(exit_done);
+    environment_->storage().stop_waiting();
     actors_->kill_all();
     actors_->wait();
     environment_.reset();  // It waits for the blocking work, which may be using the coordinator.
@@ -141,7 +167,7 @@ class RunningNode {
   }
 
   const NodeConfig& config_;
-  std::unique_ptr<Environment> environment_ = make_system_environment();
+  std::unique_ptr<Environment> environment_ = make_routing_environment(config_.stores);
   std::unique_ptr<ActorHost> actors_ = make_actor_host(false);
   Listener listener_;
   NodeInfo info_;
@@ -172,6 +198,9 @@ class NodeCommand final : public Command {
     if (config.links.tls) check_tls_files(*config.links.tls);
     allow_many_descriptors();
     spdlog::set_pattern("%Y-%m-%d %T.%e %n: %v");
+    // While the node waits for its store, a signal still ends it.
+    if (config.runs_job_manager && is_url(config.storage_folder))
+      RoutingStorage(config.stores).stat(config.storage_folder);
     // Blocked before any thread starts, so that they come only to this one.
     sigset_t signals;
     ::sigemptyset(&signals);

@@ -7,6 +7,7 @@
 
 #include "weir/core/error.hpp"
 #include "weir/core/option_values.hpp"
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 #include "weir/node/server/config_file.hpp"
 #include "weir/node/server/node_keys.hpp"
@@ -18,8 +19,6 @@ constexpr const char* loopback = "127.0.0.1";
 constexpr std::uint16_t job_manager_port = 6123;
 constexpr std::uint16_t rest_port = 8081;
 constexpr std::size_t shortest_token = 16;
-
-std::string absolute(const std::string& path) { return std::filesystem::absolute(path); }
 
 NodeKeys read_keys(const NodeFlags& flags) {
   NodeKeys keys;
@@ -100,7 +99,7 @@ void apply_flags(const NodeFlags& flags, NodeKeys& keys) {
 
 void read_certificates(const std::string& given, NodeConfig& config) {
   const auto file = [&](const char* name) {
-    std::string path = std::filesystem::path(absolute(given)) / name;
+    std::string path = std::filesystem::path(absolute_path(given)) / name;
     if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
       throw_usage(given + " has no " + name + "; `weir certificates DIR` makes a folder for --certificates");
     }
@@ -211,8 +210,8 @@ void set_timeouts(const NodeKeys& keys, NodeConfig& config) {
 
 void set_folders(const NodeKeys& keys, const Settings& defaults, NodeConfig& config) {
   config.spill_folder =
-      absolute(keys.job.spill_folder.empty() ? defaults.checkpoint_folder + "/spill" : keys.job.spill_folder);
-  if (!keys.storage_folder.empty()) config.storage_folder = absolute(keys.storage_folder + keys.cluster_id);
+      absolute_path(keys.job.spill_folder.empty() ? defaults.checkpoint_folder + "/spill" : keys.job.spill_folder);
+  if (!keys.storage_folder.empty()) config.storage_folder = absolute_path(keys.storage_folder + keys.cluster_id);
   const bool has_standbys = keys.uses_zookeeper && config.runs_job_manager;
   if (has_standbys && config.storage_folder.empty()) {
     throw_usage("with ZooKeeper, set high-availability.storageDir to a folder that all JobManagers share");
@@ -222,9 +221,9 @@ void set_folders(const NodeKeys& keys, const Settings& defaults, NodeConfig& con
   std::string checkpoints =
       keys.job.checkpoint_folder.empty() ? defaults.checkpoint_folder : keys.job.checkpoint_folder;
   if (uses_storage) checkpoints = config.storage_folder + "/checkpoints";
-  config.job_defaults.emplace_back("execution.checkpointing.dir", absolute(checkpoints));
+  config.job_defaults.emplace_back("execution.checkpointing.dir", absolute_path(checkpoints));
   if (!keys.job.savepoint_folder.empty()) {
-    config.job_defaults.emplace_back("execution.checkpointing.savepoint-dir", absolute(keys.job.savepoint_folder));
+    config.job_defaults.emplace_back("execution.checkpointing.savepoint-dir", absolute_path(keys.job.savepoint_folder));
   }
 }
 
@@ -251,7 +250,8 @@ NodeConfig read_node_config(const NodeFlags& flags) {
   NodeConfig config{.runs_job_manager = keys.role != Role::task_manager,
                     .slots = keys.role == Role::job_manager ? 0 : keys.slots.value_or(defaults.parallelism),
                     .state_memory = keys.job.state_memory,
-                    .job_defaults = keys.job_options};
+                    .job_defaults = keys.job_options,
+                    .stores = keys.job.stores};
   if (!keys.certificates.empty()) read_certificates(keys.certificates, config);
   std::tie(config.listen, config.advertised) =
       resolve(own_endpoint(keys), {"the node's port", "--listen", "--advertise HOST"}, config.links.tls.has_value());

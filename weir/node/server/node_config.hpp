@@ -41,6 +41,7 @@ struct NodeConfig {
   Duration drain_timeout = std::chrono::seconds{30};
   /// A JobManager's defaults for its jobs. The checkpoint folder is always among them, and all folders are absolute.
   Options job_defaults;
+  StoreOptions stores;  // for the storage folder
 };
 
 /// The command line of `weir node`.

@@ -72,7 +72,7 @@ struct NodeOption {
 // clang-format off
 constexpr auto node_options = std::to_array<NodeOption>({
   {"weir.node.role", [](NodeKeys& k, Text v) { k.role = parse_role(v); }},
-  {"weir.node.certificates", [](NodeKeys& k, Text v) { k.certificates = folder(v); }},
+  {"weir.node.certificates", [](NodeKeys& k, Text v) { k.certificates = local_folder(v); }},
   {"weir.node.drain-timeout", [](NodeKeys& k, Text v) { k.drain_timeout = duration(v); }},
   {"jobmanager.rpc.address", [](NodeKeys& k, Text v) { k.job_manager.host = parse_host(v); }},
   {"jobmanager.rpc.port", [](NodeKeys& k, Text v) { k.job_manager.port = port(v); }},
@@ -126,7 +126,6 @@ bool means_nothing_to_node(Text key) {
                                                  "rest.flamegraph.",
                                                  "rest.profiling.",
                                                  "rest.server.",
-                                                 "s3.",
                                                  "slot.",
                                                  "slotmanager.",
                                                  "sql-gateway.",
@@ -139,7 +138,8 @@ bool means_nothing_to_node(Text key) {
 
 /// Folders are made absolute first, and memory and spill space are the node's, not a job's.
 bool is_passed_on_as_given(Text key) {
-  return !key.ends_with("dir") && key != "io.tmp.dirs" && key != "taskmanager.memory.managed.size";
+  return !(key.ends_with("dir") && (key.starts_with("execution.") || key.starts_with("state."))) &&
+         key != "io.tmp.dirs" && key != "taskmanager.memory.managed.size";
 }
 
 }  // namespace

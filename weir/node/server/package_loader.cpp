@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "weir/actors/operator_chain.hpp"
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 #include "weir/node/guarded_files.hpp"
 #include "weir/operators/job_facts.hpp"
@@ -21,7 +22,7 @@ using Purpose = protocol::Prepare::Purpose;
 
 std::vector<std::string> real_sink_folders(const Plan& plan) {
   std::vector<std::string> folders;
-  for (const std::string& folder : sink_folders(plan)) folders.push_back(canonical_folder(folder));
+  for (const std::string& folder : sink_folders(plan)) folders.push_back(canonical_path(folder));
   return folders;
 }
 
@@ -41,6 +42,7 @@ void PackageLoader::load(const JobPackage& package, const Options& defaults, con
   if (library_.get() < 0) throw_system("hold the job's library in memory", errno);
   write_all(library_.get(), package.library, "the job's library");
   job_.emplace(package, "/proc/self/fd/" + std::to_string(library_.get()), defaults, options);
+  storage_.configure(job_->settings().stores);
 }
 
 void PackageLoader::make_plan(const std::string& late_folder, const Listings* listings) {
@@ -66,8 +68,9 @@ PreparedJob PackageLoader::prepare(const protocol::Prepare& request) {
     job.checkpoint_folder = folder.checkpoints();
     job.late_folder = folder.late_records();
   }
-  job.savepoint_folder = settings.savepoint_folder.empty() ? fs::path(job.run_folder).replace_filename("savepoints")
-                                                           : fs::absolute(settings.savepoint_folder);
+  job.savepoint_folder = settings.savepoint_folder.empty()
+                             ? fs::path(job.run_folder).replace_filename("savepoints").string()
+                             : absolute_path(settings.savepoint_folder);
   // A rescale is the same job on the same input: a file that has come meanwhile is not its business.
   make_plan(job.late_folder, request.purpose == Purpose::rescale ? &request.current.listings : nullptr);
   check_can_run_on_cluster(package);
@@ -97,7 +100,7 @@ void PackageLoader::check_can_run_on_cluster(const JobPackage& package) const {
   std::set<std::string> folders = sink_folders(*plan_);
   folders.insert(plan_->settings.checkpoint_folder);
   for (const std::string& folder : folders) {
-    if (has_working_folder_ || fs::path(folder).is_absolute()) continue;
+    if (has_working_folder_ || is_url(folder) || fs::path(folder).is_absolute()) continue;
     throw_usage("the path " + folder + " is relative, and the cluster's nodes do not have the working folder " +
                 package.working_folder + "; give an absolute path that they share");
   }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "weir/cluster/worker.hpp"
+#include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/node/loaded_job.hpp"
 #include "weir/node/run_start.hpp"
 
@@ -15,8 +16,9 @@ namespace weir {
 /// It serves one package, and makes the package's working folder the process's.
 class PackageLoader final : public JobLoader {
  public:
-  PackageLoader(Environment& environment, std::string spill_folder)
-      : environment_(environment), spill_folder_(std::move(spill_folder)) {}
+  /// `storage` is the environment's, and gets the job's options.
+  PackageLoader(Environment& environment, RoutingStorage& storage, std::string spill_folder)
+      : environment_(environment), storage_(storage), spill_folder_(std::move(spill_folder)) {}
 
   PreparedJob prepare(const protocol::Prepare& request) override;
   void begin() override;
@@ -35,6 +37,7 @@ class PackageLoader final : public JobLoader {
   void check_upgrade(PreparedJob& job) const;
 
   Environment& environment_;
+  RoutingStorage& storage_;
   std::string spill_folder_;
   std::mutex mutex_;
   Descriptor library_;

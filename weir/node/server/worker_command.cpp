@@ -14,9 +14,10 @@ class WorkerCommand final : public Command {
   int execute() override {
     WorkerProcess process;
     const auto settings = from_bytes<WorkerSettings>(process.setup_bytes());
-    const std::unique_ptr<Environment> environment = make_system_environment();
+    const auto storage = std::make_shared<RoutingStorage>();
+    const std::unique_ptr<Environment> environment = make_system_environment(storage);
     const std::unique_ptr<ActorHost> actors = make_actor_host(false);
-    PackageLoader loader(*environment, settings.spill_folder);
+    PackageLoader loader(*environment, *storage, settings.spill_folder);
 
     const auto make_network = [&](LinkObserver observer) {
       std::shared_ptr<SocketNetwork> network = make_socket_network(settings.links, std::move(observer));

@@ -92,7 +92,7 @@ std::string partition_folder(const StoredTable& table, const std::map<std::strin
                              const Locale& locale);
 
 /// The table that FROM 'path' stands for, from a look at the file or folder.
-StoredTable infer_table(const std::string& path);
+StoredTable infer_table(const std::string& path, Storage& storage = local_storage());
 
 /// The sink of a bare SELECT, which runs at parallelism 1. If the result `is_final`, it prints one table when its input
 /// ends. Otherwise it prints rows as they come, with their kind of change if the result `is_updating`.

@@ -5,6 +5,7 @@
 #include "weir/connectors/files/file_sink.hpp"
 #include "weir/connectors/files/file_source.hpp"
 #include "weir/core/option_values.hpp"
+#include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 #include "weir/sql/connectors/connector.hpp"
 #include "weir/sql/connectors/format.hpp"
@@ -44,7 +45,7 @@ void check_columns(const StoredTable& table) {
 
 std::optional<std::string> metadata(const InputOrigin& origin, const StoredColumn& column, const TimeZone& zone) {
   if (origin.storage == nullptr) return std::nullopt;
-  if (column.metadata_key == "file.path") return std::filesystem::absolute(origin.name).lexically_normal();
+  if (column.metadata_key == "file.path") return normal_path(origin.name);
   if (column.metadata_key == "file.name") return std::filesystem::path(origin.name).filename();
   const std::optional<FileInfo> info = origin.storage->stat(origin.name);
   if (!info) throw_permanent(origin.name + " was removed while it was being read");

@@ -117,23 +117,24 @@ class CsvSurveyor final : public Decoder {
   std::vector<std::uint32_t> positions_;
 };
 
-void read_all(const std::vector<ListedFile>& files, const DecoderOptions& options) {
+void read_all(Storage& storage, const std::vector<ListedFile>& files, const DecoderOptions& options) {
   const auto refuse = [](const BadRecord& bad) {
     throw_usage(bad.source + ", line " + std::to_string(bad.line) + ": " + bad.error +
                 ". To skip such records, use CREATE TABLE with ignore-parse-errors");
   };
   for (const ListedFile& file : files) {
-    const auto reader = make_record_reader({file.path, file_contents(local_storage(), file.path, 0)},
-                                           type_of<std::string>(), options, {});
+    const auto reader =
+        make_record_reader({file.path, file_contents(storage, file.path, 0)}, type_of<std::string>(), options, {});
     SourceOutput no_rows(type_of<std::string>(), 1, refuse);
     while (reader->read(no_rows).kind != ReadStatus::Kind::finished) continue;
   }
 }
 
-void infer_csv(const std::vector<ListedFile>& files, StoredTable& table) {
+void infer_csv(Storage& storage, const std::vector<ListedFile>& files, StoredTable& table) {
   CsvSurvey survey{.has_header = files.empty() || !is_written_without_header(files[0].path)};
-  read_all(files, {.format = InputFormat::csv,
-                   .custom = [&](const InputOrigin&, std::size_t) { return std::make_unique<CsvSurveyor>(survey); }});
+  read_all(storage, files, {.format = InputFormat::csv, .custom = [&](const InputOrigin&, std::size_t) {
+                              return std::make_unique<CsvSurveyor>(survey);
+                            }});
   for (const std::string& name : survey.column_names())
     table.columns.push_back({name, survey.columns[table.columns.size()].type()});
   table.options.insert({{"format", "csv"},
@@ -142,7 +143,7 @@ void infer_csv(const std::vector<ListedFile>& files, StoredTable& table) {
                         {"csv.header", survey.has_header ? "true" : "false"}});
 }
 
-void infer_json(const std::vector<ListedFile>& files, StoredTable& table) {
+void infer_json(Storage& storage, const std::vector<ListedFile>& files, StoredTable& table) {
   TypeGuess guess;
   const auto add = [&](std::span<const std::string_view> records, std::string_view /*bytes*/, DecoderOutput& out) {
     for (const std::string_view record : records) {
@@ -158,8 +159,9 @@ void infer_json(const std::vector<ListedFile>& files, StoredTable& table) {
             record, {.error = "the records have more than " + format_count(TypeGuess::max_fields, "different key")});
     }
   };
-  read_all(files, {.format = InputFormat::json,
-                   .custom = [&](const InputOrigin&, std::size_t limit) { return make_json_splitter(add, 0, limit); }});
+  read_all(storage, files, {.format = InputFormat::json, .custom = [&](const InputOrigin&, std::size_t limit) {
+                              return make_json_splitter(add, 0, limit);
+                            }});
   const DataType row = guess.type();
   for (std::size_t index = 0; index < row.names.size(); ++index)
     table.columns.push_back({row.names[index], row.children[index]});
@@ -189,7 +191,7 @@ void infer_partitions(const std::vector<ListedFile>& files, StoredTable& table) 
 }
 
 /// By its name or, for Flink's part files and the like, by its first character.
-bool is_json(const ListedFile& file) {
+bool is_json(Storage& storage, const ListedFile& file) {
   std::string_view name = file.path;
   const auto has_extension = [&](std::string_view extension) {
     return name.size() > extension.size() && is_word(name.substr(name.size() - extension.size()), extension);
@@ -202,22 +204,22 @@ bool is_json(const ListedFile& file) {
   if (has_extension(".csv") || has_extension(".tsv")) return false;
   if (has_extension(".json") || has_extension(".jsonl") || has_extension(".ndjson")) return true;
   char first = 0;
-  file_contents(local_storage(), file.path, 0)->read({&first, 1});
+  file_contents(storage, file.path, 0)->read({&first, 1});
   return first == '{';
 }
 
 }  // namespace
 
-StoredTable infer_table(const std::string& path) {
+StoredTable infer_table(const std::string& path, Storage& storage) {
   StoredTable table{.name = path, .options = {{"connector", "filesystem"}, {"path", path}}};
   try {
     std::string local;
     option::read_value("'path'", path, [&] { local = option::folder(path); });
     if (is_pipe(local))
       throw_usage("a pipe can be read only once, so its types cannot be found first; use CREATE TABLE");
-    std::vector<ListedFile> files = list_files(local_storage(), local, false);
+    std::vector<ListedFile> files = list_files(storage, local, false);
     std::erase_if(files, [](const ListedFile& file) { return file.size == 0; });
-    !files.empty() && is_json(files[0]) ? infer_json(files, table) : infer_csv(files, table);
+    !files.empty() && is_json(storage, files[0]) ? infer_json(storage, files, table) : infer_csv(storage, files, table);
     if (table.columns.empty()) throw_usage("'" + path + "' holds nothing that names a column");
     infer_partitions(files, table);
   } catch (const Error& error) {

@@ -49,7 +49,8 @@ void at_position(const ast::Position& position, FunctionRef<void()> action) {
   }
 }
 
-void Binder::use(std::shared_ptr<const Catalog> catalog, Locale locale) {
+void Binder::use(std::shared_ptr<const Catalog> catalog, Locale locale, StoreOptions stores) {
+  stores_ = std::move(stores);
   catalog_ = std::move(catalog);
   locale_ = std::move(locale);
 }

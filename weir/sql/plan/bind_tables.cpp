@@ -4,6 +4,7 @@
 #include <mutex>
 #include <ranges>
 
+#include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/sql/plan/select_binder.hpp"
 
 namespace weir::sql {
@@ -22,15 +23,17 @@ BoundFrom scan(StoredTable table, const Locale& locale, bool reads_versions, Col
 }
 
 /// A job is built several times over, and inference reads the whole file.
-StoredTable infer_once(const std::string& path) {
+StoredTable infer_once(const std::string& path, const StoreOptions& stores) {
   static std::mutex mutex;
-  static std::map<std::tuple<std::string, std::uint64_t, std::int64_t>, StoredTable> known;
-  const std::optional<FileInfo> file = local_storage().stat(path);
-  if (!file || file->kind != FileInfo::Kind::file) return infer_table(path);
+  static std::map<std::tuple<std::string, std::uint64_t, std::int64_t, std::string>, StoredTable> known;
+  RoutingStorage storage(stores);
+  const std::optional<FileInfo> file = path.starts_with("file:") ? std::nullopt : storage.stat(path);
+  if (!file || file->kind != FileInfo::Kind::file) return infer_table(path, storage);
   const std::lock_guard lock(mutex);
-  const std::tuple key{std::filesystem::current_path().string() + "\n" + path, file->size, file->modified_nanos};
+  const std::tuple key{std::filesystem::current_path().string() + "\n" + path, file->size, file->modified_nanos,
+                       file->tag};
   const auto found = known.find(key);
-  return found != known.end() ? found->second : known.emplace(key, infer_table(path)).first->second;
+  return found != known.end() ? found->second : known.emplace(key, infer_table(path, storage)).first->second;
 }
 
 }  // namespace
@@ -102,7 +105,7 @@ BoundFrom Binder::bind_file(const ast::Name& path) {
   const std::pair<std::shared_ptr<const CatalogEntry>, std::string> key{nullptr, path.text};
   const auto open = [&] {
     StoredTable table;
-    at_position(path.position, [&] { table = infer_once(path.text); });
+    at_position(path.position, [&] { table = infer_once(path.text, stores_); });
     return scan(std::move(table), locale_, reads_versions_, columns_, path.position);
   };
   if (!reads_versions_ && !shared_.contains(key)) shared_.emplace(key, open());

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/core/settings.hpp"
 #include "weir/sql/plan/catalog.hpp"
 #include "weir/sql/plan/relation.hpp"
 
@@ -57,7 +58,7 @@ void at_position(const ast::Position& position, FunctionRef<void()> action);
 class Binder {
  public:
   /// Takes effect for the statements that follow.
-  void use(std::shared_ptr<const Catalog> catalog, Locale locale);
+  void use(std::shared_ptr<const Catalog> catalog, Locale locale, StoreOptions stores = {});
 
   BoundQuery bind_query(const ast::Query& query, Correlation* correlation = nullptr);
   BoundFrom bind_from(const ast::TableRef& table, Correlation* correlation = nullptr);
@@ -117,6 +118,7 @@ class Binder {
 
   std::shared_ptr<const Catalog> catalog_;
   Locale locale_;
+  StoreOptions stores_;
   Columns columns_;
   std::vector<Rel> roots_;
   std::vector<CommonTable> common_tables_;                                                   // innermost last
