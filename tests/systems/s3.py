@@ -7,7 +7,8 @@ import itertools
 import json
 import subprocess
 import time
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -67,8 +68,10 @@ class S3:
         }
         command = [f"{programs}/weed", "server", *(f"-{key}={value}" for key, value in flags.items())]
         log = self.folder / "log"
+        # A master that has just started takes 15 s to add a second volume.
+        variables = {"TMPDIR": ".", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
         with log.open("ab") as out:
-            process = subprocess.Popen(command, cwd=self.folder, env={"TMPDIR": "."}, stdout=out, stderr=out)
+            process = subprocess.Popen(command, cwd=self.folder, env=variables, stdout=out, stderr=out)
         self.process = process
         poll_until(lambda: process.poll() is not None or self.is_serving(), log.read_text)
         if process.poll() is not None:
@@ -143,6 +146,15 @@ class S3Folder:
     def flags(self) -> list[str]:
         """The options, for a command."""
         return [word for key, value in self.options.items() for word in ("-D", f"{key}={value}")]
+
+    @contextmanager
+    def outage(self) -> Iterator[str]:
+        """Gives what a status calls the server."""
+        self.server.stop()
+        try:
+            yield f"S3 at {self.server.address}"
+        finally:
+            self.server.start()
 
     def write(self, name: str, content: bytes) -> None:
         self.server.request("PUT", f"/weir/{self.prefix}/{name}", body=content)
