@@ -67,6 +67,10 @@ class CsvSurveyor final : public Decoder {
     return used;
   }
 
+  void decode_messages(std::span<const std::string_view> /*messages*/, DecoderOutput& /*out*/) override {
+    throw_usage("only the columns of files are inferred");
+  }
+
   bool is_ready() const override { return !positions_.empty(); }
   std::unique_ptr<EndFinder> end_finder(bool in_quotes) const override {
     return make_csv_end_finder(survey_.header.delimiter, in_quotes);
