@@ -36,6 +36,7 @@ weir_add_tests(state weir_testkit)
 weir_add_tests(node weir_node)
 weir_add_job(test_job node/job/test_job.cpp)
 weir_add_job(port_job node/job/port_job.cpp)
+weir_add_job(kafka_sink_job systems/job/kafka_sink_job.cpp)
 foreach(topic commands reruns sources savepoints crashes cluster_nodes cluster_faults cluster_commands cluster_runs
               cluster_availability cluster_security chaos sql_time sql site_to_site site_to_site_commands)
   add_test(NAME node-${topic} COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider

@@ -19,6 +19,10 @@ SOURCES = (HERE / "kafka_peer/Broker.java", HERE / "kafka_peer/Client.java", HER
 QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 USER = "weir"
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+# What Weir's sink announces, for WEIR_FREEZE_AT.
+DELIVERY_STEPS = tuple(
+    f"kafka: {step}" for step in ("fenced", "claimed", "before delivery", "messages sent", "marker sent", "committed")
+)
 
 SMALL_AND_QUICK = {
     "auto.create.topics.enable": "false",

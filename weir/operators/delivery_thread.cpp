@@ -5,14 +5,16 @@
 namespace weir {
 
 DeliveryThread::DeliveryThread(const CourierContext& context, std::string subject,
-                               std::function<void(const std::stop_token&)> prepare, Deliver deliver)
-    : thread_([this, &context, subject = std::move(subject), prepare = std::move(prepare),
-               deliver = std::move(deliver)](const std::stop_token& stop) {
+                               std::function<void(const std::stop_token&)> prepare, Deliver deliver, Upkeep upkeep)
+    : thread_([this, &context, subject = std::move(subject), prepare = std::move(prepare), deliver = std::move(deliver),
+               upkeep = std::move(upkeep)](const std::stop_token& stop) {
         try {
           if (!keep_trying(subject, context.monitor, stop, [&] { prepare(stop); })) return;
-          while (const std::shared_ptr<Shipment> shipment = next(stop)) {
-            if (!keep_trying(subject, context.monitor, stop, [&] { deliver(*shipment, stop); })) return;
-            shipment->confirm_all();
+          while (true) {
+            const std::shared_ptr<Shipment> shipment = next(upkeep, stop);
+            const auto work = [&] { shipment ? deliver(*shipment, stop) : upkeep.work(); };
+            if (!keep_trying(subject, context.monitor, stop, work)) return;
+            if (shipment) shipment->confirm_all();
           }
         } catch (...) {
           context.fail(current_error());
@@ -25,9 +27,11 @@ void DeliveryThread::add(std::shared_ptr<Shipment> shipment) {
   has_more_.notify_one();
 }
 
-std::shared_ptr<Shipment> DeliveryThread::next(const std::stop_token& stop) {
+std::shared_ptr<Shipment> DeliveryThread::next(const Upkeep& upkeep, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (!has_more_.wait(lock, stop, [this] { return !waiting_.empty(); })) return nullptr;
+  const auto has_more = [this] { return !waiting_.empty(); };
+  upkeep.work ? has_more_.wait_for(lock, stop, upkeep.interval, has_more) : has_more_.wait(lock, stop, has_more);
+  if (waiting_.empty()) return nullptr;
   std::shared_ptr<Shipment> shipment = std::move(waiting_.front());
   waiting_.pop_front();
   return shipment;

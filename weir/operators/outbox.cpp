@@ -38,7 +38,7 @@ class Outbox final : public Operator {
         queued_(context.state().list("queued shipments", type_of<Waybill>(), Scope::overlapping)),
         awaited_(context.state().list("awaited shipments", type_of<Waybill>(), Scope::deliveries)),
         courier_context_{sink_context_of(context), context.settings(), context.subtask().node_host,
-                         FailureRelay(context.waker())} {}
+                         FailureRelay(context.waker()), context.waker()} {}
 
   void open() override {
     courier_ = sink_.open_courier(courier_context_);
@@ -74,6 +74,7 @@ class Outbox final : public Operator {
   bool accepts_input() const override { return released_bytes_ < most_undelivered_bytes; }
 
   bool is_settled() const override {
+    if (!courier_->is_ready()) return false;
     return !traits_.keeps_order || held_.empty() || !held_.front().shipment->is_restored();
   }
 

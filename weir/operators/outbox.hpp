@@ -3,6 +3,7 @@
 // each message, or its shipment, has an id by which the other side can tell.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct CourierContext : SinkContext {
   const Settings& settings;
   std::string node_host;  // as in ReaderContext
   FailureRelay fail;      // for what no retry can cure
+  std::function<void()> wake;
 };
 
 /// One subtask's side of the other system. No member may wait for that, and the destructor breaks off deliveries.
@@ -29,6 +31,8 @@ class Courier {
   virtual void seal(std::vector<std::string>& /*pieces*/) {}
   /// Sends it in the background, and confirms what has arrived. Shipments come in the order of their checkpoints.
   virtual void deliver(std::shared_ptr<Shipment> shipment) = 0;
+  /// False holds back checkpoints, until the courier calls its context's wake().
+  virtual bool is_ready() const { return true; }
   /// As SplitReader's.
   virtual void set_transmitting(bool /*is_on*/) {}
 };

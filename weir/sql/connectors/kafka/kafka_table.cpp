@@ -84,7 +84,7 @@ Connector connect_kafka(const StoredTable& table, TableOptions& options, bool is
   Connector connector;
   open_kafka_source(kafka, options, connector);
 
-  // open_kafka_sink(kafka, options, connector);
+  open_kafka_sink(kafka, options, connector);
   return connector;
 }
 
