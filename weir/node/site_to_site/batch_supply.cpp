@@ -4,9 +4,15 @@
 
 namespace weir::site_to_site {
 
+constexpr std::size_t usual_batch_bytes = std::size_t{16} << 20U;
+
 char* EncodedBatch::room_for(std::size_t count) {
   constexpr std::size_t least_step = 4096;
-  if (bytes.size() < size + count) bytes.resize(size + count + least_step);
+  if (bytes.size() < size + count) {
+    // What is reserved takes no memory until it is used, while growing there would touch twice as much.
+    if (bytes.capacity() < usual_batch_bytes) bytes.reserve(usual_batch_bytes);
+    bytes.resize(size + count + least_step);
+  }
   return bytes.data() + size;
 }
 
@@ -40,8 +46,8 @@ class BatchSupply::BatchLoan final : public Loan {
       supply_.bytes_ -= std::exchange(batch_.size, 0);
       batch_.ends.clear();
       // Of batches that a huge packet has grown, one is enough to keep.
-      constexpr std::size_t usual_bytes = std::size_t{16} << 20U;
-      if (supply_.spares_.empty() || batch_.bytes.size() <= usual_bytes) supply_.spares_.push_back(std::move(batch_));
+      if (supply_.spares_.empty() || batch_.bytes.size() <= usual_batch_bytes)
+        supply_.spares_.push_back(std::move(batch_));
     }
     supply_.supervisor_.wake();
   }
