@@ -152,6 +152,21 @@ def test_what_is_confirmed_outlives_a_job_that_only_prints(weir: Weir, address: 
     assert "1234" in server.stop().expect(0).out
 
 
+def test_windows_close_although_most_subtasks_get_no_packet(weir: Weir, address: str) -> None:
+    script = (
+        port("ticks", "t TIMESTAMP(3), WATERMARK FOR t AS t", listen=address)
+        + files("counts", "n BIGINT")
+        + "INSERT INTO counts SELECT COUNT(*) FROM TUMBLE(TABLE ticks, DESCRIPTOR(t), INTERVAL '1' HOUR) "
+        "GROUP BY window_start, window_end"
+    )
+    server = serve(weir, address, script, "-p", "4", "-D", "table.exec.source.idle-timeout=1h")
+    for hour in range(3):
+        send(weir, address, f'{{"t": "2024-01-01 0{hour}:30:00"}}\n'.encode() * (hour + 1))
+        poll_until(lambda: len(rows_in(weir.out)) == hour)  # noqa: B023
+    server.stop().expect(0, "0 late")
+    assert rows_in(weir.out) == [{"n": 1}, {"n": 2}]
+
+
 def test_an_output_port_keeps_its_queue_through_a_stop_and_a_rescale(weir: Weir, address: str) -> None:
     def start(*options: str) -> Running:
         running = weir.start("run", PORT_JOB, *options, "--", "--echo", address)

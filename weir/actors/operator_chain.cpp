@@ -82,9 +82,11 @@ class OperatorChain::Stage final : public OperatorContext {
   Status take_turn(Instant now) {
     // A source always has work, and is at a clean point between any two steps.
     const bool is_interrupted = node().source && (is_past_barrier_ || passing_ || !queue_.empty());
-    if (!is_interrupted && operator_->has_work() && !(node().source && is_due(now))) {
+    const bool is_idle = (input_is_idle_ && operator_->may_go_idle()) || operator_->is_starved();
+    const bool wakes_output = output_is_idle_ && !is_idle;  // before it emits, or its marks would not count
+    if (!is_interrupted && !wakes_output && operator_->has_work() && !(node().source && is_due(now))) {
       operator_->work();
-    } else if (output_is_idle_ != ((input_is_idle_ && operator_->may_go_idle()) || operator_->is_starved())) {
+    } else if (output_is_idle_ != is_idle) {
       send_control(Idleness{output_is_idle_ = !output_is_idle_});
     } else if (passing_ && operator_->is_settled()) {
       pass_on(*std::exchange(passing_, std::nullopt));

@@ -96,11 +96,47 @@ class RememberUuids final : public Operator {
   Duration period_;
 };
 
+/// Senders choose among a port's subtasks at will, so one that gets nothing says nothing about time. It lets the
+/// watermark go on while another has had a packet since. The one with the latest packet never does.
+class TurnWatch {
+ public:
+  explicit TurnWatch(OperatorContext& context) : context_(context), monitor_(context.monitor()) {}
+
+  void note_packet() {
+    latest_ = {context_.environment().now(), context_.subtask().subtask};
+    silent_ticks_ = 0;
+    is_passed_over_ = false;
+  }
+
+  void tick() {
+    constexpr Duration interval{250};
+    constexpr int ticks_of_patience = 4;
+    if (context_.subtask().parallelism == 1 || context_.settings().idle_timeout == Duration::zero()) return;
+    context_.wake_at(context_.environment().steady_now() + interval);
+    const std::string& topic = context_.node().name;
+    if (silent_ticks_ == 0 && latest_) monitor_.post(topic, to_bytes(*latest_));
+    silent_ticks_ = std::min(silent_ticks_ + 1, ticks_of_patience);
+    const auto is_later = [&](const std::string& post) { return from_bytes<Moment>(post) > latest_; };
+    is_passed_over_ = silent_ticks_ == ticks_of_patience && std::ranges::any_of(monitor_.posts(topic), is_later);
+  }
+
+  bool is_passed_over() const { return is_passed_over_; }
+
+ private:
+  using Moment = std::pair<Timestamp, std::uint32_t>;  // the subtask breaks ties
+
+  OperatorContext& context_;
+  Monitor monitor_;
+  std::optional<Moment> latest_;
+  int silent_ticks_ = 0;
+  bool is_passed_over_ = false;
+};
+
 /// It has no state: a packet and its verdict are both ahead of the barrier that follows the packet.
 class Unpack final : public Operator {
  public:
   Unpack(OperatorContext& context, Unpacking unpacking)
-      : Operator(context), unpacking_(std::move(unpacking)), settings_(context.settings()) {
+      : Operator(context), unpacking_(std::move(unpacking)), settings_(context.settings()), turns_(context) {
     // The packet is in memory anyway, and of a record past the limit only the start would be kept.
     settings_.max_record_bytes = SIZE_MAX;
   }
@@ -111,12 +147,17 @@ class Unpack final : public Operator {
       for (const Inquiry& answer : batch.rows.as<Inquiry>()) place_of(answer.packet).verdict = answer.verdict;
       return;
     }
+    turns_.note_packet();
     for (Packet& packet : batch.rows.as<Packet>()) {
       Waiting& waiting = place_of(arrived_++);
       if (uuid_of(packet) == nullptr) waiting.verdict = Verdict::is_new;
       waiting.packet = std::move(packet);
     }
   }
+
+  void open() override { turns_.tick(); }
+  void on_wake() override { turns_.tick(); }
+  bool is_starved() const override { return done_ == arrived_ && turns_.is_passed_over(); }
 
   bool has_work() const override { return done_ < arrived_ && waiting_.front().verdict != Verdict::awaited; }
 
@@ -192,6 +233,7 @@ class Unpack final : public Operator {
 
   Unpacking unpacking_;
   Settings settings_;
+  TurnWatch turns_;
   std::deque<Waiting> waiting_;
   std::uint64_t arrived_ = 0;
   std::uint64_t done_ = 0;

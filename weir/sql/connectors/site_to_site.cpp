@@ -116,6 +116,7 @@ struct PortTable {
     const Type& type = *request.type;
     auto plan = std::make_shared<ReadPlan>(read_plan(table, fields, format, std::move(request)));
     plan->constant = attribute_cell;
+    plan->lenient_option.clear();  // The job goes on anyway.
     site_to_site::PacketOpener open = [plan](const Packet& packet, const Settings& /*settings*/) {
       return std::make_unique<WholeContent>(plan, packet);
     };
