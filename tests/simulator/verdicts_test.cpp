@@ -133,7 +133,7 @@ TEST_CASE("a sink that commits early repeats rows") {
 }
 
 TEST_CASE("a cluster's seeds get the same verdicts") {
-  require_verdict(Verdict::data_fault, writing_values(Flaw::commits_early), {.seeds = 10, .nodes = 2});
+  require_verdict(Verdict::data_fault, writing_values(Flaw::commits_early), {.seeds = 40, .nodes = 2});
   const auto racing = [](Job& job) { racing_totals(job).write(print()); };
   require_verdict(Verdict::depends_on_order, racing, {.seeds = 5, .nodes = 2});
 }
