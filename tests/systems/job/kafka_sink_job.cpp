@@ -29,8 +29,7 @@ weir::KafkaMessage message_of(std::int64_t number, const std::string& topic) {
 WEIR_JOB(job) {
   const std::string topic = job.arg("topic");
   const std::string way = job.arg("as");
-  weir::KafkaSink sink = weir::kafka_sink(job.arg("servers"), topic);
-  if (job.optional_arg("at-least-once")) sink = sink.at_least_once();
+  const weir::KafkaSink sink = weir::kafka_sink({.servers = job.arg("servers"), .topics = {topic}});
   const auto numbers =
       job.read(weir::generator([](std::int64_t index) { return index; }).count(job.integer_arg("count")));
   if (way.ends_with("messages")) {

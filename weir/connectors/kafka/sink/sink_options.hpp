@@ -18,9 +18,11 @@ class PieceWriter;
 enum class ExpiredMarker : std::uint8_t { fail, send, drop };
 
 struct SinkOptions {
-  Properties properties;
+  std::string servers{};  // "host:9092,other:9092", unless the properties say
   /// They must exist. The first gets the messages that name none, and the markers are offsets on it.
-  std::vector<std::string> topics;
+  std::vector<std::string> topics{};
+  Properties properties{};
+  /// False sends at once instead of after each checkpoint, and may repeat messages after a crash.
   bool is_exactly_once = true;
   /// A subtask writes to one partition, whatever the keys.
   bool has_fixed_partitions = false;

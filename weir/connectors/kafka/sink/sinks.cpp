@@ -160,6 +160,7 @@ class DirectSink final : public TopicSink<Sink> {
 }  // namespace
 
 std::shared_ptr<const Sink> make_sink(SinkOptions options, PackerFactory make_packer) {
+  if (!options.servers.empty()) options.properties["bootstrap.servers"] = options.servers;
   options.largest_message();
   if (options.topics.empty() || options.topics.front().empty()) throw_usage("a Kafka sink needs a topic");
   if (options.id_prefix.empty()) throw_usage("the prefix of the transactional ids cannot be empty");

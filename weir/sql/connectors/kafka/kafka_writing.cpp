@@ -180,7 +180,7 @@ MessageLayout message_layout(const KafkaTable& kafka, const Locale& locale) {
 }
 
 kafka::SinkOptions read_sink_options(const KafkaTable& kafka, TableOptions& options) {
-  kafka::SinkOptions sink{.properties = kafka.properties, .topics = kafka.topics};
+  kafka::SinkOptions sink{.topics = kafka.topics, .properties = kafka.properties};
   sink.is_exactly_once = options.choice("sink.delivery-guarantee", {"exactly-once", "at-least-once", "none"}) == 0;
   options.refuse("sink.semantic", "use 'sink.delivery-guarantee'");
   if (!kafka.is_upsert)
