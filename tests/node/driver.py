@@ -140,13 +140,15 @@ class Weir:
         running.process.communicate(stdin.encode(), PATIENCE_SECONDS)
         return running.wait()
 
-    def freeze_at(self, step: str, *words: str | Path, count: int = 1) -> Running:
+    def freeze_at(
+        self, step: str, *words: str | Path, count: int = 1, meanwhile: Callable[[], None] = lambda: None
+    ) -> Running:
         """Returns once the process has stopped itself, on reaching the step that often."""
         usual = self.wrapper
         self.wrapper = ["env", f"WEIR_FREEZE_AT={step}", f"WEIR_FREEZE_COUNT={count}", *usual]
         running = self.start(*words)
         self.wrapper = usual
-        wait_until(lambda: running.process.poll() is not None or running.is_frozen())
+        wait_until(lambda: running.process.poll() is not None or running.is_frozen() or meanwhile())
         assert running.process.returncode is None, running.err.read_text()
         return running
 

@@ -32,12 +32,21 @@ def numbers(count: int, rate: int | None = None) -> str:
 
 
 def run(*options: str | Path, parallelism: int = 2) -> Words:
-    return ["run", "job.sql", "-p", str(parallelism), "-D", "execution.checkpointing.interval=20ms", *STREAMING, *options]
+    return [
+        "run",
+        "job.sql",
+        "-p",
+        str(parallelism),
+        "-D",
+        "execution.checkpointing.interval=20ms",
+        *STREAMING,
+        *options,
+    ]
 
 
-def run_script(weir: Weir, *statements: str) -> Ended:
+def run_script(weir: Weir, *statements: str, flags: Words = ()) -> Ended:
     weir.write("job.sql", "".join(statements))
-    return weir.run(*run())
+    return weir.run(*run(*flags))
 
 
 class Counting:
@@ -53,7 +62,9 @@ class Counting:
         self.write()
 
     def write(self, options: Options | None = None, rate: int = 2000) -> None:
-        target = sink(self.kafka, self.topic, "n BIGINT", {"sink.transactional-id-prefix": self.prefix, **(options or {})})
+        target = sink(
+            self.kafka, self.topic, "n BIGINT", {"sink.transactional-id-prefix": self.prefix, **(options or {})}
+        )
         self.weir.write("job.sql", numbers(self.COUNT, rate) + target + "INSERT INTO target SELECT n FROM numbers;")
 
     def start(self, *options: str | Path) -> Running:
@@ -129,7 +140,12 @@ def test_keys_and_metadata_in_sql(weir: Weir, kafka: Broker, guarantee: Options)
     first, second = kafka.create_topic(), kafka.create_topic()
     columns = """o BIGINT METADATA FROM 'offset' VIRTUAL, k_id INT, `topic` STRING METADATA, name STRING,
         at_time TIMESTAMP_LTZ(6) METADATA FROM 'timestamp', headers MAP<STRING, STRING> METADATA"""
-    parts = {"key.format": "json", "key.fields": "k_id", "key.fields-prefix": "k_", "value.fields-include": "EXCEPT_KEY"}
+    parts = {
+        "key.format": "json",
+        "key.fields": "k_id",
+        "key.fields-prefix": "k_",
+        "value.fields-include": "EXCEPT_KEY",
+    }
     insert = f"""INSERT INTO target VALUES
         (1, '{first}', 'a\nb', TO_TIMESTAMP_LTZ(1234, 3), MAP['h', 'é']),
         (2, '{second}', CAST(NULL AS STRING), TO_TIMESTAMP_LTZ(5, 3), CAST(NULL AS MAP<STRING, STRING>));"""
@@ -147,7 +163,9 @@ def test_the_fixed_partitioner_gives_each_subtask_a_partition(weir: Weir, kafka:
 
 
 @both_guarantees
-def test_an_update_is_one_message_and_a_lone_retraction_a_tombstone(weir: Weir, kafka: Broker, guarantee: Options) -> None:
+def test_an_update_is_one_message_and_a_lone_retraction_a_tombstone(
+    weir: Weir, kafka: Broker, guarantee: Options
+) -> None:
     topic = kafka.create_topic(partitions=3)
     target = sink(kafka, topic, "k BIGINT PRIMARY KEY NOT ENFORCED, total BIGINT", UPSERT | guarantee)
     query = "SELECT MOD(n, 10) k, COUNT(*) FROM numbers GROUP BY MOD(n, 10) HAVING MOD(n, 10) < 5 OR COUNT(*) < 40"
@@ -171,10 +189,10 @@ def test_upserts_keep_their_order_through_kills_and_rescales(weir: Weir, kafka: 
     target = sink(kafka, topic, "total BIGINT PRIMARY KEY NOT ENFORCED, k BIGINT", UPSERT)
     # Each update changes the row's key, so its halves go to different subtasks.
     query = "SELECT COUNT(*) * 10 + MOD(n, 10), MOD(n, 10) FROM numbers GROUP BY MOD(n, 10)"
-    weir.write("job.sql", numbers(2000, 1500) + target + f"INSERT INTO target {query};")
+    weir.write("job.sql", numbers(2000, 100) + target + f"INSERT INTO target {query};")
     for parallelism in (3, 2, 4):
         weir.freeze_at("kafka: messages sent", *run(parallelism=parallelism), count=parallelism + 1).kill()
-    weir.run(*run()).expect(0)
+    run_script(weir, numbers(2000), target, f"INSERT INTO target {query};", flags=["--resume"]).expect(0)
 
     def table() -> set[bytes]:
         return set(filter(None, {each.key: each.value for each in kafka.consume(topic)}.values()))
@@ -194,11 +212,13 @@ def test_a_change_log_without_a_key_stays_in_order(weir: Weir, kafka: Broker) ->
 
 
 def test_a_kill_at_each_step_and_a_scale_down_leave_each_number_once(weir: Weir, counting: Counting) -> None:
+    counting.write(rate=100)
     for step in (*DELIVERY_STEPS, "checkpoint: after publish"):
         weir.freeze_at(step, *run(parallelism=4), count=2).kill()
     weir.freeze_at("kafka: marker sent", *run(parallelism=4), count=4).kill()
     assert counting.open_transactions()
-    weir.run(*run(parallelism=1)).expect(0, "resuming")
+    counting.write(rate=1_000_000)
+    weir.run(*run("--resume", parallelism=1)).expect(0, "resuming")
     counting.expect()
 
 
@@ -295,9 +315,9 @@ def test_both_guarantees_outlast_a_broker_that_is_down(weir: Weir, kafka: Broker
 def test_at_least_once_does_not_wait_for_a_checkpoint_and_loses_nothing(weir: Weir, counting: Counting) -> None:
     counting.write(AT_LEAST_ONCE, rate=100)
     counting.start("-D", "execution.checkpointing.interval=1h").kill()
-    counting.write(AT_LEAST_ONCE)
     weir.freeze_at("checkpoint: after publish", *run(), count=3).kill()
-    weir.run(*run()).expect(0, "resuming")
+    counting.write(AT_LEAST_ONCE, rate=1_000_000)
+    weir.run(*run("--resume")).expect(0, "resuming")
     assert set(counting.arrived()) == set(range(counting.COUNT))
     assert not counting.lanes()
 
@@ -309,8 +329,7 @@ def test_messages_that_are_too_large(weir: Weir, kafka: Broker, guarantee: Optio
     def attempt(size: int, options: Options, *flags: str) -> Ended:
         query = f"SELECT REPEAT('x', CASE n WHEN 500 THEN {size} ELSE 100 END) FROM numbers"
         target = sink(kafka, topic, "text STRING", {**guarantee, **options})
-        weir.write("job.sql", numbers(1000) + target + f"INSERT INTO target {query};")
-        return weir.run(*run(*flags))
+        return run_script(weir, numbers(1000), target, f"INSERT INTO target {query};", flags=flags)
 
     attempt(1001, {"properties.max.request.size": "1000"}).expect(1, "1,001 bytes", "'max.request.size'")
     attempt(6000, {}, "--resume").expect(1, topic, "6,000 bytes", "'max.message.bytes'", "'sink.drop-messages-over'")
@@ -347,5 +366,7 @@ def test_a_wrong_topic_or_password_fails_at_once(weir: Weir, kafka: Broker, guar
         ("n BIGINT, m BIGINT", {"sink.partitioner": "org.example.Mine"}, "'sink.partitioner'"),
     ],
 )
-def test_what_cannot_be_written_is_refused(weir: Weir, kafka: Broker, columns: str, options: Options, phrase: str) -> None:
+def test_what_cannot_be_written_is_refused(
+    weir: Weir, kafka: Broker, columns: str, options: Options, phrase: str
+) -> None:
     run_script(weir, sink(kafka, "unused", columns, options), "INSERT INTO target VALUES (1, 2);").expect(2, phrase)
