@@ -178,8 +178,9 @@ class Broker:
     def commit_offset(self, group: str, topic: str, partition: int, offset: int) -> None:
         self._client.ask("commit_offset", group=group, topic=topic, partition=partition, offset=offset)
 
-    def open_transactions(self) -> list[str]:
-        return list(self._client.ask("open_transactions"))
+    def open_transactions(self, topic: str) -> list[str]:
+        """The ids of those that hold up its readers."""
+        return list(self._client.ask("open_transactions", topic=topic))
 
     def _node(self) -> dict[str, object]:
         def listeners(names: Iterable[str]) -> str:

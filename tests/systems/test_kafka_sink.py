@@ -44,6 +44,9 @@ def run(*options: str | Path, parallelism: int = 2) -> Words:
     ]
 
 
+ONE_SHIPMENT = run("--resume", "-D", "execution.checkpointing.interval=1h", parallelism=1)
+
+
 def run_script(weir: Weir, *statements: str, flags: Words = ()) -> Ended:
     weir.write("job.sql", "".join(statements))
     return weir.run(*run(*flags))
@@ -80,7 +83,7 @@ class Counting:
         return [name for name in self.kafka.groups() if name.startswith(f"{self.prefix}-") and name[-1].isdigit()]
 
     def open_transactions(self) -> list[str]:
-        return [name for name in self.kafka.open_transactions() if name.startswith(f"{self.prefix}-")]
+        return self.kafka.open_transactions(self.topic)
 
     def expect(self, *runs: Iterable[int]) -> None:
         wanted = sorted(number for each in runs or [range(self.COUNT)] for number in each)
@@ -255,15 +258,14 @@ def test_an_expired_marker_stops_the_job_until_the_user_chooses(weir: Weir, coun
     # Only one of the two choices is right, and the job cannot know which.
     step = "kafka: before delivery" if choice == "send" else "kafka: committed"
     counting.write(rate=1_000_000)
-    alone = [*run(parallelism=1), "-D", "execution.checkpointing.interval=1h"]
-    weir.freeze_at(step, *alone).kill()
+    weir.freeze_at(step, *ONE_SHIPMENT).kill()
     [lane] = counting.lanes()
     poll_until(lambda: counting.kafka.group_offsets(lane))
     counting.kafka.delete_group(lane)
-    weir.run(*alone).expect(1, f"topic '{counting.topic}'", "2,000 messages", lane, "'sink.expired-marker'")
-    weir.run(*alone).expect(1, "has expired")
+    weir.run(*ONE_SHIPMENT).expect(1, f"topic '{counting.topic}'", "2,000 messages", lane, "'sink.expired-marker'")
+    weir.run(*ONE_SHIPMENT).expect(1, "has expired")
     counting.write({"sink.expired-marker": choice})
-    weir.run(*alone, "--resume").expect(0, "a marker has expired")
+    weir.run(*ONE_SHIPMENT).expect(0, "a marker has expired")
     counting.expect()
 
 
@@ -280,10 +282,9 @@ def test_an_idle_sink_keeps_its_marker_fresh(weir: Weir, counting: Counting) -> 
 @pytest.mark.parametrize("step", ["kafka: before delivery", "kafka: marker sent"])
 def test_a_frozen_attempt_that_wakes_gives_way(weir: Weir, counting: Counting, step: str) -> None:
     counting.write(rate=1_000_000)
-    alone = [*run(parallelism=1), "-D", "execution.checkpointing.interval=1h"]
-    old = weir.freeze_at(step, *alone)
+    old = weir.freeze_at(step, *ONE_SHIPMENT)
     (weir.run_folder() / "lock").unlink()  # as if its node were cut off
-    new = weir.freeze_at("kafka: marker sent", *alone)
+    new = weir.freeze_at("kafka: marker sent", *ONE_SHIPMENT)
     old.stop(signal.SIGCONT).expect(1, "a later attempt of the job has taken over")
     new.stop(signal.SIGCONT).expect(0)
     counting.expect()

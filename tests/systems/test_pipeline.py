@@ -135,5 +135,5 @@ def test_each_result_arrives_once(weir: Weir, kafka: Broker, database: Database,
     running.stop().expect(0, "resuming", "stopped")
     for name, found in outputs().items():
         assert (name, found - expected, expected - found) == (name, {}, {})
-    assert not [name for name in kafka.open_transactions() if name.startswith("weir-")]
+    assert not kafka.open_transactions(target)
     assert any(name.endswith("/_metadata") for name in s3.files("state"))

@@ -182,6 +182,14 @@ final class Client {
 
   static Object openTransactions(JsonNode command) throws Exception {
     var open = new ListTransactionsOptions().filterStates(Set.of(TransactionState.ONGOING));
-    return ADMIN.listTransactions(open).all().get().stream().map(TransactionListing::transactionalId).toList();
+    var ids = ADMIN.listTransactions(open).all().get().stream().map(TransactionListing::transactionalId).toList();
+    var found = new ArrayList<String>();
+    for (String id : ids) {
+      var partitions = ADMIN.describeTransactions(Set.of(id)).description(id).get().topicPartitions();
+      if (partitions.stream().anyMatch(each -> each.topic().equals(topic(command)))) {
+        found.add(id);
+      }
+    }
+    return found;
   }
 }
