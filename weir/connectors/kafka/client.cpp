@@ -21,6 +21,14 @@ bool is_refusal(rd_kafka_resp_err_t code, std::string_view reason) {
   return says("certificate verify failed") || says("SSL alert number") || says("wrong version number");
 }
 
+std::string remedy_for_refusal(std::string_view reason) {
+  // Earlier versions repeat their nonce, which looks like a wrong password.
+  constexpr int first_with_correct_scram = 0x02060100;
+  const bool may_be_library = reason.find("SCRAM") != reason.npos && rd_kafka_version() < first_with_correct_scram;
+  return std::string("; check the sasl.* and ssl.* properties") +
+         (may_be_library ? ". With Kafka 4, SCRAM needs librdkafka 2.6.1 or later; put one on LD_LIBRARY_PATH" : "");
+}
+
 /// What matters also comes as an error, so this is for the property `debug`.
 void log_line(const rd_kafka_t* /*handle*/, int level, const char* facility, const char* text) {
   constexpr int syslog_debug = 7;
@@ -118,7 +126,7 @@ void Client::poll(int timeout_ms) {
   rd_kafka_poll(get(), timeout_ms);
   const std::scoped_lock lock(mutex_);
   if (!refusal_.empty())
-    throw_permanent("cannot connect to " + subject_ + ": " + refusal_ + "; check the sasl.* and ssl.* properties");
+    throw_permanent("cannot connect to " + subject_ + ": " + refusal_ + remedy_for_refusal(refusal_));
 }
 
 void Client::note_success() {

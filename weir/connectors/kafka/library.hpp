@@ -33,6 +33,7 @@ WEIR_LAZY(librdkafka, rd_kafka_topic_new);
 WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_add);
 WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_destroy);
 WEIR_LAZY(librdkafka, rd_kafka_topic_partition_list_new);
+WEIR_LAZY(librdkafka, rd_kafka_version);
 
 // For the source.
 WEIR_LAZY(librdkafka, rd_kafka_commit_queue);
