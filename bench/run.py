@@ -9,7 +9,19 @@ import signal
 import sys
 from pathlib import Path
 
-from harness import cluster, files, footprint, latency, site_to_site, sql_results, sql_speed, state, table, throughput
+from harness import (
+    cluster,
+    files,
+    footprint,
+    kafka,
+    latency,
+    site_to_site,
+    sql_results,
+    sql_speed,
+    state,
+    table,
+    throughput,
+)
 from harness.flink import Flink
 from harness.group import Workload
 from harness.process import BenchError
@@ -24,6 +36,7 @@ GROUPS = (
     cluster.GROUP,
     sql_speed.GROUP,
     site_to_site.GROUP,
+    kafka.GROUP,
 )
 
 

@@ -5,6 +5,8 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.plugin.PluginUtils;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
 
@@ -42,6 +44,9 @@ public class RunSql {
             } else {
                 statements.add(statement);
             }
+        }
+        if (System.getenv("FLINK_PLUGINS_DIR") != null) {
+            FileSystem.initialize(config, PluginUtils.createPluginManagerFromRootFolder(config));
         }
         TableEnvironment tables = TableEnvironment.create(config);
         for (String statement : statements) {

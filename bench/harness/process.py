@@ -99,9 +99,11 @@ class Process:
             self._check_time_limit()
             self.keep_running(SAMPLE_SECONDS)
 
-    def wait(self) -> Finished:
-        """Waits for a successful end."""
+    def wait(self, beside: "Process | None" = None) -> Finished:
+        """Waits for a successful end, until which the program `beside` it must go on."""
         while not self._ends_within(SAMPLE_SECONDS):
+            if beside:
+                beside.keep_running(0)
             self._check_time_limit()
             self._peak_anonymous_mib = max(self._peak_anonymous_mib, self.anonymous_mib())
         seconds = time.perf_counter() - self._start
