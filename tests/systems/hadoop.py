@@ -2,8 +2,8 @@
 
 import base64
 import itertools
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -169,6 +169,15 @@ class HdfsFolder:
     def flags(self) -> list[str]:
         """The options, for a command."""
         return [f"-D{key}={value}" for key, value in self.options.items()]
+
+    @contextmanager
+    def outage(self) -> Iterator[str]:
+        """Gives what a status calls the server."""
+        self.server.stop_name_nodes()
+        try:
+            yield f"HDFS at {' and '.join(self.server.addresses['http'])}"
+        finally:
+            self.server.start_name_nodes()
 
     def write(self, name: str, content: bytes) -> None:
         self.server.write(f"{self.path}/{name}", content)

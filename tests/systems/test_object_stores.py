@@ -32,7 +32,7 @@ class Store(Protocol):
     def outage(self) -> AbstractContextManager[str]: ...
 
 
-@pytest.fixture(params=["s3"])
+@pytest.fixture(params=["s3", "hdfs_folder"])
 def store(request: pytest.FixtureRequest) -> Store:
     made: Store = request.getfixturevalue(request.param)
     return made
