@@ -90,6 +90,7 @@ std::optional<RunNote> RunFolder::read_note() const {
 }
 
 void RunFolder::write_note(const RunNote& note) const {
+  storage_.create_folders(path_);  // The lock has made only a local one.
   publish_checksummed(storage_, path_, note_name, to_bytes(note));
 }
 
