@@ -291,7 +291,7 @@ def test_a_frozen_attempt_that_wakes_gives_way(weir: Weir, counting: Counting, s
 
 
 def test_both_guarantees_outlast_a_broker_that_is_down(weir: Weir, kafka: Broker) -> None:
-    topics = [kafka.create_topic(partitions=2) for _ in range(4)]
+    topics = [kafka.create_topic(partitions=2) for _ in range(5)]
 
     def command(index: int) -> Words:
         target = sink(kafka, topics[index], "n BIGINT", AT_LEAST_ONCE if index % 2 else {})
@@ -299,11 +299,15 @@ def test_both_guarantees_outlast_a_broker_that_is_down(weir: Weir, kafka: Broker
         return ["run", f"{index}.sql", *run()[2:]]
 
     midway = [weir.freeze_at("kafka: messages sent", *command(0)), weir.freeze_at("commit: all done", *command(1))]
+    committing = weir.freeze_at("kafka: marker sent", *command(4))
     kafka.kill()
     try:
+        committing.process.send_signal(signal.SIGCONT)
+        committing.wait_for_message("is not available").process.send_signal(signal.SIGINT)
+        assert "cancelled" in committing.wait_for_message("stopping").stop().err
         for running in midway:
             running.process.send_signal(signal.SIGCONT)
-        jobs = [*midway, weir.start(*command(2)), weir.start(*command(3))]
+        jobs = [*midway, *(weir.start(*command(index), "--resume") for index in (2, 3, 4))]
         for running in jobs:
             running.wait_for_message(f"Kafka at {kafka.address} is not available")
     finally:

@@ -65,10 +65,12 @@ void Transactions::await(const std::string& action, Call call, Duration patience
   std::future<CallError> outcome = task.get_future();
   std::thread thread([task = std::move(task), owner = producer_.client()]() mutable { task(owner->get()); });
   try {
-    for (int grace = grace_ms; outcome.wait_for(Duration{poll_slice_ms}) != std::future_status::ready;) {
+    constexpr Duration slice{poll_slice_ms};
+    for (Duration grace{grace_ms}; outcome.wait_for(slice) != std::future_status::ready; patience -= slice) {
       client.poll();
-      if ((patience -= Duration{poll_slice_ms}) < Duration::zero()) client.check(RD_KAFKA_RESP_ERR__TIMED_OUT, what);
-      if (stop_.stop_requested() && (client.is_troubled() || (grace -= poll_slice_ms) <= 0)) throw_if_stopped(stop_);
+      if (patience <= Duration::zero()) client.check(RD_KAFKA_RESP_ERR__TIMED_OUT, what);
+      if (stop_.stop_requested()) grace -= slice;
+      if (client.is_troubled() || grace <= Duration::zero()) throw_if_stopped(stop_);
     }
   } catch (...) {
     can_abort_ = false;
