@@ -35,6 +35,8 @@ class LazyFunction {
 
 }  // namespace weir
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that it declares
 /// Within the current namespace, `name` then means the library's function of that name.
 #define WEIR_LAZY(library, name) \
   inline constinit const ::weir::LazyFunction<decltype(::name)> name { library, #name }
+// NOLINTEND(bugprone-macro-parentheses)
