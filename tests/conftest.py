@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("cluster", "driver", "model")
 
-from cluster import Cluster, User  # noqa: E402
+from cluster import Cluster, User, ZooKeeper  # noqa: E402
 from driver import Weir  # noqa: E402
 
 
@@ -32,3 +32,10 @@ def user(cluster: Cluster) -> User:
     cluster.job_manager()
     cluster.task_managers(3, 3, 3)
     return cluster.user()
+
+
+@pytest.fixture(scope="module")
+def zookeeper(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ZooKeeper]:
+    server = ZooKeeper(tmp_path_factory.mktemp("zookeeper"))
+    yield server
+    server.cleanup.close()

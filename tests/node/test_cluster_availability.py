@@ -1,20 +1,12 @@
 """JobManagers that die, freeze and come back, with a real ZooKeeper and without."""
 
 import signal
-from collections.abc import Iterator
 
 import pytest
 
 import model
 from cluster import EVENTS, Cluster, Gateway, Node, ZooKeeper, poll_until, request
 from driver import copy, lines_in, stateful
-
-
-@pytest.fixture(scope="module")
-def zookeeper(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ZooKeeper]:
-    server = ZooKeeper(tmp_path_factory.mktemp("zookeeper"))
-    yield server
-    server.cleanup.close()
 
 
 def start(cluster: Cluster, zookeeper: ZooKeeper, session_timeout: str, *leaders_options: str) -> tuple[Node, Node]:

@@ -48,13 +48,14 @@ class S3:
         """With the ports and the data that it had. Does nothing if it is running."""
         if self.process:
             return
-        programs = subprocess.check_output([SOURCE / "tools/conda-package", "seaweedfs=4.18"], text=True).strip()
+        # 4.18 takes no writes for 15 s after each start.
+        programs = subprocess.check_output([SOURCE / "tools/conda-package", "seaweedfs=4.09"], text=True).strip()
         flags = self.ports | {
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
             "dir": ".",
             "master.telemetry": "false",
-            "master.raftHashicorp": "true",
+            "master.peers": "none",
             "master.electionTimeout": "200ms",
             "master.heartbeatInterval": "100ms",
             "master.volumeSizeLimitMB": "1024",

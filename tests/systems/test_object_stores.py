@@ -4,7 +4,6 @@ import gzip
 import json
 import shutil
 import signal
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -36,13 +35,6 @@ class Store(Protocol):
 def store(request: pytest.FixtureRequest) -> Store:
     made: Store = request.getfixturevalue(request.param)
     return made
-
-
-@pytest.fixture(scope="module")
-def zookeeper(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ZooKeeper]:
-    server = ZooKeeper(tmp_path_factory.mktemp("zookeeper"))
-    yield server
-    server.cleanup.close()
 
 
 def command(store: Store, *options: str | Path, pipeline: str = "copy", source: str = "in.txt") -> Words:

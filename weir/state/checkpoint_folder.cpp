@@ -149,6 +149,8 @@ void CheckpointFolder::clean_up(const Manifest& latest, const Manifest& previous
   const std::vector<FileInfo> files = storage.list(path_);
   // A successor removes the fence before it writes anything, so none of its files is in the list.
   if (fence_) check_fence(storage, *fence_);
+  // In an object store, a delayed request could bring the fence back, but not the tag.
+  if (!tag_.empty() && storage.stat(path_ + "/" + manifest_name).value_or(FileInfo{}).tag != tag_) return;
   std::uint32_t kept = 0;
   for (const FileInfo& file : std::views::reverse(files)) {
     if (!is_retained(file)) continue;

@@ -74,7 +74,11 @@ class ReplacingSink final : public Sink {
   ReplacingSink(std::shared_ptr<const Sink> files, bool is_partitioned, std::string named_partition)
       : files_(std::move(files)), is_partitioned_(is_partitioned), named_partition_(std::move(named_partition)) {}
 
-  SinkTraits traits() const override { return files_->traits(); }
+  SinkTraits traits() const override {
+    SinkTraits traits = files_->traits();
+    traits.blocking = is_url(traits.folder);  // The last barrier lists the folder.
+    return traits;
+  }
   void check(const Type& type) const override { files_->check(type); }
   std::unique_ptr<SinkWriter> open(const SinkContext& context) const override {
     return std::make_unique<ReplacingWriter>(*files_, context, is_partitioned_, named_partition_);
