@@ -31,8 +31,8 @@ TEST_CASE("a job on a cluster is exactly once, and meets every kind of fault") {
                                   "upgrade",
                                   "savepoint",
                                   "spill"};
-  for (std::size_t kind = 0; kind < Fault::kinds; ++kind)
-    events.emplace_back(fault_name(static_cast<Fault::Kind>(kind)));
+  for (std::size_t kind = 0; kind < SimulatedFault::kinds; ++kind)
+    events.emplace_back(fault_name(static_cast<SimulatedFault::Kind>(kind)));
   for (const std::string& event : events) {
     CAPTURE(event);
     CHECK(report.coverage[event] > 0);

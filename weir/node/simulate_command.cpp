@@ -20,15 +20,16 @@ void log_coverage(Coverage coverage) {
   const auto faults = [&](std::size_t first, std::size_t end) {
     std::vector<std::string> counts;
     for (std::size_t kind = first; kind < end; ++kind) {
-      const std::string name = fault_name(static_cast<Fault::Kind>(kind));
+      const std::string name = fault_name(static_cast<SimulatedFault::Kind>(kind));
       counts.push_back(name + " " + std::to_string(coverage[name]));
     }
     return join(counts);
   };
-  constexpr auto first_of_cluster = static_cast<std::size_t>(Fault::Kind::node_kill);
+  constexpr auto first_of_cluster = static_cast<std::size_t>(SimulatedFault::Kind::node_kill);
   spdlog::info("faults: {}", faults(0, first_of_cluster));
   if (const std::uint64_t seeds = coverage["seed on a cluster"]; seeds > 0) {
-    spdlog::info("{} on a cluster, also with: {}", format_count(seeds, "seed"), faults(first_of_cluster, Fault::kinds));
+    spdlog::info("{} on a cluster, also with: {}", format_count(seeds, "seed"),
+                 faults(first_of_cluster, SimulatedFault::kinds));
   }
   spdlog::info("{}, {} ({} in the middle of the input), {}, {}", counted("checkpoint"), counted("restore"),
                format_count(coverage["restore in the middle of the input"]), counted("rescale"), counted("spill"));

@@ -125,8 +125,8 @@ class ClusterRunner final : public TrialRunner {
     if (job_.planted().ignore_fence) change_disk([&] { storage_.create_folders(SimulatedNames::parent_of(path)); });
   }
 
-  void strike(const Fault& fault) override {
-    using enum Fault::Kind;
+  void strike(const SimulatedFault& fault) override {
+    using enum SimulatedFault::Kind;
     was_disturbed_ = true;
     parallelism_ = fault.parallelism;
     switch (fault.kind) {
@@ -151,8 +151,8 @@ class ClusterRunner final : public TrialRunner {
     }
   }
 
-  void strike_node(Fault::Kind kind, std::size_t node) {
-    using enum Fault::Kind;
+  void strike_node(SimulatedFault::Kind kind, std::size_t node) {
+    using enum SimulatedFault::Kind;
     SimulatedNetwork& network = cluster_->network();
     const std::string host = cluster_->address(node);
     const std::string other = cluster_->address((node + 1 + random_() % (cluster_->size() - 1)) % cluster_->size());
@@ -245,7 +245,7 @@ class ClusterRunner final : public TrialRunner {
 
 }  // namespace
 
-Trial run_cluster_trial(SimulatedJob& job, const Schedule& schedule, std::span<const Fault> faults,
+Trial run_cluster_trial(SimulatedJob& job, const Schedule& schedule, std::span<const SimulatedFault> faults,
                         std::uint64_t max_steps) {
   return ClusterRunner(job, schedule, faults, max_steps).run();
 }

@@ -108,8 +108,8 @@ Trial Judge::run_calm(const Schedule& schedule) {
 }
 
 Trial Judge::run_faulty(const Schedule& schedule, const Trial& calm, bool rescales) {
-  std::vector<Fault> faults = draw_faults(job_, schedule, calm.occasions);
-  for (Fault& fault : faults) fault.parallelism = rescales ? fault.parallelism : schedule.settings.parallelism;
+  std::vector<SimulatedFault> faults = draw_faults(job_, schedule, calm.occasions);
+  for (SimulatedFault& fault : faults) fault.parallelism = rescales ? fault.parallelism : schedule.settings.parallelism;
   return run_trial(job_, schedule, faults, 50'000 + 50 * calm.occasions.find(any_step)->second);
 }
 

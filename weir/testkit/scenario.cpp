@@ -81,43 +81,43 @@ Schedule draw_schedule(const SimulatedJob& job, std::uint64_t seed, std::uint32_
   return schedule;
 }
 
-const char* fault_name(Fault::Kind kind) {
-  constexpr std::array<const char*, Fault::kinds> names{"crash",
-                                                        "power cut",
-                                                        "disk errors",
-                                                        "full disk",
-                                                        "stop with savepoint",
-                                                        "node kill",
-                                                        "node loss",
-                                                        "drain",
-                                                        "freeze",
-                                                        "partition",
-                                                        "link cut",
-                                                        "one-way cut",
-                                                        "link delay",
-                                                        "refused dials",
-                                                        "leader change",
-                                                        "coordinator outage",
-                                                        "cancel",
-                                                        "savepoint request",
-                                                        "rescale request",
-                                                        "upgrade request"};
+const char* fault_name(SimulatedFault::Kind kind) {
+  constexpr std::array<const char*, SimulatedFault::kinds> names{"crash",
+                                                                 "power cut",
+                                                                 "disk errors",
+                                                                 "full disk",
+                                                                 "stop with savepoint",
+                                                                 "node kill",
+                                                                 "node loss",
+                                                                 "drain",
+                                                                 "freeze",
+                                                                 "partition",
+                                                                 "link cut",
+                                                                 "one-way cut",
+                                                                 "link delay",
+                                                                 "refused dials",
+                                                                 "leader change",
+                                                                 "coordinator outage",
+                                                                 "cancel",
+                                                                 "savepoint request",
+                                                                 "rescale request",
+                                                                 "upgrade request"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::vector<Fault> draw_faults(const SimulatedJob& job, const Schedule& schedule, const Occasions& occasions) {
-  using enum Fault::Kind;
+std::vector<SimulatedFault> draw_faults(const SimulatedJob& job, const Schedule& schedule, const Occasions& occasions) {
+  using enum SimulatedFault::Kind;
   constexpr std::uint64_t max_faults = 5;
   Dice dice(schedule.seed, "faults");
-  std::vector<Fault> faults(1 + dice.below(max_faults));
+  std::vector<SimulatedFault> faults(1 + dice.below(max_faults));
   std::uint32_t parallelism = schedule.settings.parallelism;
-  for (Fault& fault : faults) {
+  for (SimulatedFault& fault : faults) {
     fault.kind = dice.pick(
         {crash, crash, crash, power_cut, power_cut, power_cut, disk_errors, disk_errors, full_disk, stop, stop});
     if (schedule.nodes > 0) {
       // A zombie can do the most harm.
       fault.kind = dice.one_in(3) ? dice.pick({freeze, freeze, freeze, leader_change, partition})
-                                  : static_cast<Fault::Kind>(dice.below(Fault::kinds));
+                                  : static_cast<SimulatedFault::Kind>(dice.below(SimulatedFault::kinds));
     }
     const auto any = std::next(occasions.begin(), static_cast<std::ptrdiff_t>(dice.below(occasions.size())));
     fault.occasion = dice.pick<std::string_view>({any_step, any_change, any->first});

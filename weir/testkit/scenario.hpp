@@ -34,7 +34,7 @@ using Occasions = std::map<std::string, std::uint64_t, std::less<>>;
 inline constexpr std::string_view any_step = "any step";
 inline constexpr std::string_view any_change = "any change to the disk";
 
-struct Fault {
+struct SimulatedFault {
   enum class Kind : std::uint8_t {
     crash,  // on a cluster, of a worker
     power_cut,
@@ -66,9 +66,9 @@ struct Fault {
   std::uint32_t parallelism = 1;  // of the next process
 };
 
-const char* fault_name(Fault::Kind kind);
+const char* fault_name(SimulatedFault::Kind kind);
 
 /// A few faults, spread over a run like the one that had these `occasions`.
-std::vector<Fault> draw_faults(const SimulatedJob& job, const Schedule& schedule, const Occasions& occasions);
+std::vector<SimulatedFault> draw_faults(const SimulatedJob& job, const Schedule& schedule, const Occasions& occasions);
 
 }  // namespace weir

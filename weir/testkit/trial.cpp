@@ -81,16 +81,16 @@ class EmbeddedRunner final : public TrialRunner {
     }
   }
 
-  void strike(const Fault& fault) override {
+  void strike(const SimulatedFault& fault) override {
     next_parallelism_ = fault.parallelism;
     was_disturbed_ = true;
     switch (fault.kind) {
-      case Fault::Kind::power_cut: loses_power_ = true; [[fallthrough]];
-      case Fault::Kind::crash:
+      case SimulatedFault::Kind::power_cut: loses_power_ = true; [[fallthrough]];
+      case SimulatedFault::Kind::crash:
         ++trial_.coverage["crash at '" + fault.occasion + "'"];
         is_dead_ = true;
         break;
-      case Fault::Kind::stop:
+      case SimulatedFault::Kind::stop:
         world_.request(RequestStop{fmt::format("{}/savepoint-{}", simulation_folder, steps_)});
         break;
       default: trouble_disk(fault.kind);
@@ -124,7 +124,8 @@ std::uint64_t Trial::row_count() const {
   return count;
 }
 
-Trial run_trial(SimulatedJob& job, const Schedule& schedule, std::span<const Fault> faults, std::uint64_t max_steps) {
+Trial run_trial(SimulatedJob& job, const Schedule& schedule, std::span<const SimulatedFault> faults,
+                std::uint64_t max_steps) {
   if (schedule.nodes > 0) return run_cluster_trial(job, schedule, faults, max_steps);
   return EmbeddedRunner(job, schedule, faults, max_steps).run();
 }

@@ -26,6 +26,7 @@ struct Trial {
 
 /// A run counts as hanging if it goes on for `max_steps` after its last fault. With any faults at all, the power is
 /// also cut once the job has finished.
-Trial run_trial(SimulatedJob& job, const Schedule& schedule, std::span<const Fault> faults, std::uint64_t max_steps);
+Trial run_trial(SimulatedJob& job, const Schedule& schedule, std::span<const SimulatedFault> faults,
+                std::uint64_t max_steps);
 
 }  // namespace weir

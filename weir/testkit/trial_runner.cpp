@@ -9,7 +9,7 @@
 
 namespace weir {
 
-TrialRunner::TrialRunner(SimulatedJob& job, const Schedule& schedule, std::span<const Fault> faults,
+TrialRunner::TrialRunner(SimulatedJob& job, const Schedule& schedule, std::span<const SimulatedFault> faults,
                          std::uint64_t max_steps)
     : job_(job),
       schedule_(schedule),
@@ -81,7 +81,7 @@ void TrialRunner::pass(std::string_view occasion, FunctionRef<std::string()> whe
   if (counted == trial_.occasions.end()) counted = trial_.occasions.emplace(occasion, 0).first;
   ++counted->second;
   if (faults_.empty() || faults_.front().occasion != occasion || skipped_++ < faults_.front().skipped) return;
-  const Fault& fault = faults_.front();
+  const SimulatedFault& fault = faults_.front();
   faults_ = faults_.subspan(1);
   skipped_ = 0;
   note(fmt::format("FAULT: {} {}", fault_name(fault.kind), where()));
@@ -90,9 +90,9 @@ void TrialRunner::pass(std::string_view occasion, FunctionRef<std::string()> whe
   strike(fault);
 }
 
-void TrialRunner::trouble_disk(Fault::Kind kind) {
+void TrialRunner::trouble_disk(SimulatedFault::Kind kind) {
   constexpr std::uint64_t longest_trouble = 64;
-  is_full_ = kind == Fault::Kind::full_disk;
+  is_full_ = kind == SimulatedFault::Kind::full_disk;
   was_full_ = was_full_ || is_full_;
   trouble_until_ = steps_ + 1 + random_() % longest_trouble;
   error_rate_ = is_full_ ? 0 : 1 / static_cast<double>(1 + random_() % 4);

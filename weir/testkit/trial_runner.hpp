@@ -16,7 +16,8 @@ namespace weir {
 
 class TrialRunner {
  public:
-  TrialRunner(SimulatedJob& job, const Schedule& schedule, std::span<const Fault> faults, std::uint64_t max_steps);
+  TrialRunner(SimulatedJob& job, const Schedule& schedule, std::span<const SimulatedFault> faults,
+              std::uint64_t max_steps);
   TrialRunner(const TrialRunner&) = delete;
   TrialRunner& operator=(const TrialRunner&) = delete;
   virtual ~TrialRunner() = default;
@@ -27,7 +28,7 @@ class TrialRunner {
   virtual void start() = 0;
   /// After each step: does what the operator of the job would.
   virtual void react() = 0;
-  virtual void strike(const Fault& fault) = 0;
+  virtual void strike(const SimulatedFault& fault) = 0;
   /// Whether the process whose step is under way has been killed.
   virtual bool is_dead() const = 0;
   virtual void kill() = 0;
@@ -37,7 +38,7 @@ class TrialRunner {
 
   /// Takes a step and reacts to it.
   void take_turn();
-  void trouble_disk(Fault::Kind kind);
+  void trouble_disk(SimulatedFault::Kind kind);
   void cut_power();
   /// Changes the disk without meeting any fault.
   void change_disk(FunctionRef<void()> change);
@@ -48,7 +49,7 @@ class TrialRunner {
 
   SimulatedJob& job_;
   const Schedule& schedule_;
-  std::span<const Fault> faults_;  // still to come
+  std::span<const SimulatedFault> faults_;  // still to come
   std::mt19937_64 random_;
   SimulatedStorage storage_;
   SimulatedWorld world_;
@@ -76,7 +77,7 @@ class TrialRunner {
   double error_rate_ = 0;
 };
 
-Trial run_cluster_trial(SimulatedJob& job, const Schedule& schedule, std::span<const Fault> faults,
+Trial run_cluster_trial(SimulatedJob& job, const Schedule& schedule, std::span<const SimulatedFault> faults,
                         std::uint64_t max_steps);
 
 }  // namespace weir
