@@ -1,10 +1,9 @@
 // SHOW and DESCRIBE.
 #include <algorithm>
-#include <array>
 
 #include "weir/core/text.hpp"
 #include "weir/sql/session.hpp"
-#include "weir/sql/syntax/lexer.hpp"
+#include "weir/sql/syntax/passwords.hpp"
 
 namespace weir::sql {
 namespace {
@@ -12,15 +11,8 @@ namespace {
 using Lines = std::vector<std::vector<std::string>>;
 
 std::string without_passwords(std::string statement) {
-  constexpr std::array secret_endings{"PASSWORD'", ".SECRET'", ".JAAS.CONFIG'", ".KEYSTORE.KEY'", ".KEY.PEM'"};
-  const std::vector<syntax::Token> tokens = syntax::tokenize(statement).all;
-  for (std::size_t at = tokens.size() - 1; at >= 2; --at) {
-    const syntax::Token& value = tokens[at];
-    if (value.kind != syntax::Token::Kind::text || tokens[at - 1].in(statement) != "=") continue;
-    const std::string key = syntax::upper_case(tokens[at - 2].in(statement));
-    if (std::ranges::none_of(secret_endings, [&](const char* ending) { return key.ends_with(ending); })) continue;
+  for (const syntax::Token& value : syntax::find_passwords(statement))
     statement.replace(value.first, value.end - value.first, "'******'");
-  }
   return statement;
 }
 

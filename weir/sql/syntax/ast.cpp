@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "weir/core/error.hpp"
+#include "weir/sql/syntax/passwords.hpp"
 
 namespace weir::sql::ast {
 namespace {
@@ -24,11 +25,21 @@ std::size_t line_number(std::string_view text, std::size_t offset) {
   return line;
 }
 
+/// Every byte stays in its place.
+std::string with_passwords_covered(std::string script) {
+  for (const syntax::Token& value : syntax::find_passwords(script)) {
+    std::replace_if(
+        script.begin() + value.first + 1, script.begin() + value.end - 1, [](char byte) { return byte != '\n'; }, '*');
+  }
+  return script;
+}
+
 }  // namespace
 
 void fail(const Position& position, const std::string& message) {
   if (!position.script) throw_usage(message);
-  const std::string_view text = position.script->text;
+  const std::string covered = with_passwords_covered(position.script->text);
+  const std::string_view text = covered;
   const std::size_t offset = std::min(position.offset, text.size());
   const std::size_t line_start = text.substr(0, offset).find_last_of("\r\n") + 1;
   const std::size_t line_end = std::min(text.find_first_of("\r\n", offset), text.size());
