@@ -82,3 +82,6 @@ target_compile_definitions(site_to_site_server-tests PRIVATE WEIR_TESTS="${CMAKE
 weir_add_tests(site_to_site_client weir_connectors nlohmann_json::nlohmann_json)
 target_sources(site_to_site_client-tests PRIVATE site_to_site_server/fixtures.cpp)
 target_compile_definitions(site_to_site_client-tests PRIVATE WEIR_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+
+weir_add_tests(postgres weir_connectors)
+weir_add_job(postgres_job systems/jobs/postgres_job.cpp)

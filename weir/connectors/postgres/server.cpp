@@ -52,9 +52,9 @@ std::string_view without_scheme(std::string_view url) {
 }
 
 void read_location(std::string_view location, Server& server) {
+  if (location.find_first_of(";&=") != std::string_view::npos)
+    throw_usage("the URL's parameters go after '?', with '&' between them");
   if (location.starts_with("//")) {
-    if (location.find('@') != std::string_view::npos)
-      throw_usage("a JDBC URL has no USER:PASSWORD@; give them as options of their own");
     const std::size_t slash = std::min(location.find('/', 2), location.size());
     for (const std::string& host : split_list(location.substr(2, slash - 2), ',')) {
       const bool has_port = host.find(':') != std::string::npos && !host.ends_with(']');
@@ -64,8 +64,6 @@ void read_location(std::string_view location, Server& server) {
   }
   if (server.hosts.empty()) server.hosts.push_back({"localhost", 5432});
   if (location.starts_with('/')) location.remove_prefix(1);
-  if (location.find_first_of(";&=") != std::string_view::npos)
-    throw_usage("the URL's parameters go after '?', with '&' between them");
   server.parameters["dbname"] = url_decoded(std::string(location));
 }
 
@@ -119,6 +117,8 @@ void read_parameters(std::string_view query, Server& server) {
 
 Server Server::parse(std::string_view url, const std::string& user, const std::string& password) {
   const std::string_view rest = without_scheme(url);
+  if (rest.find('@') < rest.find('='))
+    throw_usage("a JDBC URL has no USER:PASSWORD@; give them as options of their own");
   const std::size_t question_mark = rest.find('?');
   Server server;
   read_location(rest.substr(0, question_mark), server);
