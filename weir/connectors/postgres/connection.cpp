@@ -51,7 +51,7 @@ std::string on_one_line(const char* message) {
   const char* const code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   if (code == nullptr) throw Error(ErrorKind::transient, on_one_line(PQresultErrorMessage(result)));
   std::vector<std::string> parts;
-  for (const int field : {PG_DIAG_MESSAGE_PRIMARY, PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT}) {
+  for (const int field : std::array<int, 3>{PG_DIAG_MESSAGE_PRIMARY, PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT}) {
     const char* const part = PQresultErrorField(result, field);
     if (part == nullptr) continue;
     if (parts.emplace_back(on_one_line(part)).ends_with('.')) parts.back().pop_back();

@@ -105,7 +105,7 @@ struct JdbcTable {
 Connector jdbc_connector(const StoredTable& table, TableOptions& options) {
   const JdbcTable jdbc{table.columns, read_table_address(options), read_scan_options(options),
                        read_cache_options(options)};
-  const auto encoder = postgres_encoder(table.columns);
+  auto encoder = postgres_encoder(table.columns);
   options.accept({"driver", "connection.max-retry-timeout", "scan.auto-commit", "lookup.max-retries",
                   "filter.handling.policy", "sink.buffer-flush.max-rows", "sink.buffer-flush.interval",
                   "sink.max-retries"});

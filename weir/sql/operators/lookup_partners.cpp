@@ -20,12 +20,6 @@ void make_keys_of(const Frame& frame, std::span<const std::size_t> columns, KeyC
   make_keys(columns_at(frame, columns).columns, frame.size, keys);
 }
 
-std::string row_as_bytes(const Frame& rows, std::size_t row) {
-  ByteWriter bytes;
-  write_row(rows.columns, row, bytes);
-  return bytes.take();
-}
-
 /// Right rows, with a chain through those of each key.
 class LookupTable {
  public:

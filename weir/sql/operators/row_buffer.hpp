@@ -1,4 +1,4 @@
-// Stored rows on their way back into a frame.
+// Rows as the bytes that are stored, and on their way back into a frame.
 #pragma once
 
 #include <string_view>
@@ -8,6 +8,12 @@
 #include "weir/sql/data/row_codec.hpp"
 
 namespace weir::sql {
+
+inline std::string row_as_bytes(const Frame& rows, std::size_t row) {
+  ByteWriter bytes;
+  write_row(rows.columns, row, bytes);
+  return bytes.take();
+}
 
 class RowBuffer {
  public:

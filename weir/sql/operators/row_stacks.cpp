@@ -40,11 +40,6 @@ class RowStacks : public ClosingOperator {
     return place == 0 ? std::nullopt : std::optional(at(key, place));
   }
 
-  static std::string bytes_of(const Frame& rows, std::size_t row) {
-    ByteWriter bytes;
-    write_row(rows.columns, row, bytes);
-    return bytes.take();
-  }
   void add_result(std::string_view row, Change change) {
     results_.add(row);
     changes_.push_back(change);
@@ -81,7 +76,7 @@ class Upsert final : public RowStacks {
     for (std::size_t row = 0; row < piece.rows.size; ++row) {
       const Key& key = piece.keys[row];
       if (seen.insert(key.bytes()).second) touched.emplace_back(key, top(key));
-      std::string bytes = bytes_of(piece.rows, row);
+      std::string bytes = row_as_bytes(piece.rows, row);
       piece.rows.weight(row) > 0 ? push(key, std::move(bytes)) : remove(key, bytes);
     }
     for (const auto& [key, before] : touched) {
@@ -117,7 +112,7 @@ class KeyTracking final : public RowStacks {
       const Key& key = piece.keys[row];
       const Change change = piece.rows.change(row);
       const std::optional<std::string> current = top(key);
-      std::string bytes = bytes_of(piece.rows, row);
+      std::string bytes = row_as_bytes(piece.rows, row);
       if (retracts(change)) {
         // Without a current row, it has expired or is older than the log.
         if (current || !deletes_by_key_) add_result(current.value_or(bytes), change);
@@ -145,7 +140,7 @@ class Recall final : public RowStacks {
       const Key& key = piece.keys[row];
       const bool adds = piece.rows.weight(row) > 0;
       const std::optional<std::string> recalled = adds ? std::nullopt : top(key);
-      std::string bytes = recalled ? *recalled : bytes_of(piece.rows, row);
+      std::string bytes = recalled ? *recalled : row_as_bytes(piece.rows, row);
       add_result(bytes, piece.rows.change(row));
       if (adds) push(key, std::move(bytes));
       if (recalled) pop(key);
