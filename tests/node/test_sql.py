@@ -118,6 +118,14 @@ def test_insert_into_follows_the_rerun_rules(weir: Weir) -> None:
     assert lines_in(weir.out) == ["1", "2"]
 
 
+def test_a_finished_job_on_generated_rows_has_nothing_to_do(weir: Weir) -> None:
+    job = script(
+        weir, ENDLESS.replace("rows-per-second", "number-of-rows") + TABLE + "INSERT INTO t SELECT * FROM ticks"
+    )
+    weir.run("run", job).expect(0)
+    weir.run("run", job).expect(0, "nothing to do")
+
+
 def test_overwrite_replaces_the_table_only_when_it_succeeds(weir: Weir) -> None:
     weir.write("out/old.csv", "7\n")
     weir.write("out/_SUCCESS", "")

@@ -1,15 +1,16 @@
 """What is particular to HDFS. Hadoop's own client writes the input and reads the output."""
 
+import getpass
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from cluster import Cluster, request
 from driver import SOURCE, Ended, Running, Weir, lines_in
 from hadoop import BLOCK_BYTES, PAGE_ENTRIES, Hdfs, HdfsFolder
-from webhdfs_relay import Meddler, Reply, Request, once, relay
+from relay import Answer, Call, Meddler, lose_reply, once, relay
 
 LARGE = b"".join(b"%099d\n" % number for number in range(180_000))  # three requests
 
@@ -28,7 +29,7 @@ def output_of(folder: HdfsFolder, name: str = "out") -> bytes:
 
 def upload_through(weir: Weir, folder: HdfsFolder, meddle: Meddler, content: bytes, *options: str) -> Ended:
     (weir.folder / "in.txt").write_bytes(content)
-    with relay(folder.server.addresses["http"][0], meddle) as address:
+    with relay(folder.server.addresses["http"][0], meddle) as (address, _):
         return weir.run(*copy_words("in.txt", f"webhdfs://{address}{folder.path}/out", *options))
 
 
@@ -72,16 +73,12 @@ def test_a_large_file_goes_both_ways_as_the_named_user(
     assert lines_in(weir.out) == LARGE.decode().splitlines()
 
 
-def lose_reply(request: Request) -> None:
-    request.send()
-
-
-def cut_short(request: Request) -> None:
+def cut_short(request: Call) -> None:
     """A DataNode keeps what it has got when a connection breaks."""
-    replace(request, body=request.body[:12_345]).send()
+    request.with_body(request.body[:12_345]).forward()
 
 
-def carries(operation: str) -> Callable[[Request], bool]:
+def carries(operation: str) -> Callable[[Call], bool]:
     return lambda request: request.query["op"] == operation and len(request.body) > BLOCK_BYTES
 
 
@@ -90,7 +87,7 @@ def carries(operation: str) -> Callable[[Request], bool]:
 def test_a_repeated_write_leaves_no_gap_and_nothing_twice(
     weir: Weir, hdfs_folder: HdfsFolder, operation: str, spoil: Meddler
 ) -> None:
-    spoiled: list[Request] = []
+    spoiled: list[Call] = []
     meddle = once(carries(operation), spoil, spoiled)
     upload_through(weir, hdfs_folder, meddle, LARGE, "-Drestart-strategy.type=none").expect(0)
     assert spoiled
@@ -99,13 +96,13 @@ def test_a_repeated_write_leaves_no_gap_and_nothing_twice(
 
 @pytest.mark.parametrize("operation", ["CREATE", "APPEND"])
 def test_a_write_that_arrives_late_does_no_harm(weir: Weir, hdfs_folder: HdfsFolder, operation: str) -> None:
-    held: list[Request] = []
-    late: list[Reply] = []
+    held: list[Call] = []
+    late: list[Answer] = []
     hold_back = once(carries(operation), lambda _: None, held)
 
-    def meddle(request: Request) -> Reply | None:
+    def meddle(request: Call) -> Answer | None:
         if request.query["op"] == "RENAME":
-            late.append(replace(held[0], body=b"late\n").send())  # Its refusal would cut a long one off.
+            late.append(held[0].with_body(b"late\n").forward())  # Its refusal would cut a long one off.
         return hold_back(request)
 
     upload_through(weir, hdfs_folder, meddle, LARGE).expect(0)
@@ -116,15 +113,15 @@ def test_a_write_that_arrives_late_does_no_harm(weir: Weir, hdfs_folder: HdfsFol
 def test_a_rename_whose_reply_is_lost_counts_as_done(weir: Weir, hdfs_folder: HdfsFolder) -> None:
     seen: set[str] = set()
 
-    def meddle(request: Request) -> Reply | None:
-        reply = request.send()
+    def meddle(request: Call) -> Answer | None:
+        reply = request.forward()
         if request.query["op"] != "RENAME" or reply.status != 200:
             return reply
         seen.add(request.query["destination"].rpartition("/")[2])
         return None
 
     weir.write("in.txt", "line\n")
-    with relay(hdfs_folder.server.addresses["http"][0], meddle) as address:
+    with relay(hdfs_folder.server.addresses["http"][0], meddle) as (address, _):
         url = f"webhdfs://{address}{hdfs_folder.path}"
         options = (f"-Dexecution.checkpointing.dir={url}/state", "-Drestart-strategy.type=none")
         weir.run(*copy_words("in.txt", f"{url}/out", *options)).expect(0)
@@ -136,16 +133,16 @@ def test_a_rename_whose_reply_is_lost_counts_as_done(weir: Weir, hdfs_folder: Hd
 def test_a_manifest_is_not_published_once_its_fence_is_gone(
     weir: Weir, hdfs: Hdfs, hdfs_folder: HdfsFolder, operation: str
 ) -> None:
-    def remove_fence(request: Request) -> Reply:
+    def remove_fence(request: Call) -> Answer:
         hdfs.remove(request.target.removeprefix("/webhdfs/v1").partition("?")[0].rpartition("/")[0])
-        return request.send()
+        return request.forward()
 
-    spoiled: list[Request] = []
+    spoiled: list[Call] = []
     meddle = once(
         lambda request: request.query["op"] == operation and "/.attempt-" in request.target, remove_fence, spoiled
     )
     weir.write("in.txt", "line\n")
-    with relay(hdfs.addresses["http"][0], meddle) as address:
+    with relay(hdfs.addresses["http"][0], meddle) as (address, _):
         option = f"-Dexecution.checkpointing.dir=webhdfs://{address}{hdfs_folder.path}/state"
         weir.run(*copy_words("in.txt", "out", option)).expect(1, "another run has taken over")
     assert spoiled
@@ -203,12 +200,12 @@ def test_a_delegation_token_replaces_the_user_and_kerberos_is_refused(weir: Weir
     token = "c2VjcmV0"
     identities: set[tuple[str | None, str | None]] = set()
 
-    def secured(request: Request) -> Reply:
+    def secured(request: Call) -> Answer:
         identities.add((request.query.get("user.name"), request.query.get("delegation")))
         if "delegation" not in request.query:
-            return Reply(401, {"WWW-Authenticate": "Negotiate"})
+            return Answer(401, headers={"WWW-Authenticate": "Negotiate"})
         refusal = {"exception": "InvalidToken", "message": f"token {token} is expired"}
-        return Reply(403, body=json.dumps({"RemoteException": refusal}).encode())
+        return Answer(403, body=json.dumps({"RemoteException": refusal}).encode())
 
     assert "asks for Kerberos" in upload_through(weir, hdfs_folder, secured, b"", "-Dhdfs.user=me").err
     ended = upload_through(weir, hdfs_folder, secured, b"", f"-Dhdfs.delegation-token={token}")
@@ -225,3 +222,17 @@ def test_the_example(weir: Weir, hdfs: Hdfs, monkeypatch: pytest.MonkeyPatch) ->
     [file] = hdfs.owners("/shop/large-orders")
     assert file.startswith("/shop/large-orders/country=no/part-")
     assert hdfs.read(file) == b"2,500\n"
+
+
+def test_only_its_user_can_read_a_clusters_jobs(cluster: Cluster, hdfs_folder: HdfsFolder) -> None:
+    cluster.job_manager(*hdfs_folder.flags, f"-Dhigh-availability.storageDir={hdfs_folder.url}/ha")
+    [name_node, *_] = hdfs_folder.server.addresses["http"]
+
+    def modes(path: str) -> dict[str, str]:
+        reply = request(f"http://{name_node}/webhdfs/v1{path}?op=LISTSTATUS&user.name={getpass.getuser()}")
+        return {
+            entry["pathSuffix"]: entry["permission"] for entry in json.loads(reply.text)["FileStatuses"]["FileStatus"]
+        }
+
+    [name] = modes(f"{hdfs_folder.path}/ha")
+    assert modes(f"{hdfs_folder.path}/ha/{name}")["jobs"] == "700"

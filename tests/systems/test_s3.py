@@ -9,8 +9,8 @@ import pytest
 
 from cluster import User, request
 from driver import PATIENCE_SECONDS, SOURCE, Weir, Words, lines_in
+from relay import Answer, Call, lose_reply, relay
 from s3 import ACCESS_KEY, SECRET_KEY, S3Folder
-from s3_relay import Answer, Call, relay
 from test_object_stores import command, download, goes_on, sql
 
 ONE_CHECKPOINT = ("-p", "1", "-Dexecution.checkpointing.interval=0")
@@ -25,6 +25,10 @@ def write_large(weir: Weir) -> list[str]:
 
 def show(source: str, *options: str) -> Words:
     return ("run", "job.so", *options, "--", "--pipeline", "copy", "--input", source)
+
+
+def endpoint(address: str) -> str:
+    return f"-Ds3.endpoint=http://{address}"
 
 
 def is_manifest_write(call: Call) -> bool:
@@ -96,13 +100,9 @@ def test_an_object_that_is_replaced_under_its_reader_stops_the_job(weir: Weir, s
             s3.write("in", b"new\n" * 100_000)
         return call.forward()
 
-    with relay(s3.server.address, replace) as (endpoint, _):
-        weir.run(*show(f"{s3.url}/in", *s3.flags, endpoint), "--output", "out").expect(1, "was replaced")
+    with relay(s3.server.address, replace) as (address, _):
+        weir.run(*show(f"{s3.url}/in", *s3.flags, endpoint(address)), "--output", "out").expect(1, "was replaced")
     assert "new" not in lines_in(weir.out)
-
-
-def lose_reply(call: Call) -> None:
-    call.forward()
 
 
 def slow_down(_: Call) -> Answer:
@@ -127,8 +127,8 @@ def test_every_request_may_fail_once(weir: Weir, s3: S3Folder, spoil: Callable[[
         spoiled.add(key)
         return spoil(call)
 
-    with relay(s3.server.address, first_time) as (endpoint, calls):
-        weir.run(*command(s3, endpoint, *ONE_CHECKPOINT, "-Drestart-strategy.type=none")).expect(0)
+    with relay(s3.server.address, first_time) as (address, calls):
+        weir.run(*command(s3, endpoint(address), *ONE_CHECKPOINT, "-Drestart-strategy.type=none")).expect(0)
     assert any("partNumber" in call.target for call in calls)
     assert lines_in(download(s3, weir)) == lines
 
@@ -152,8 +152,8 @@ def test_a_kill_at_any_step_of_a_commit_leaves_each_row_once(weir: Weir, s3: S3F
                 weir.started[-1].kill()
         return answer
 
-    with relay(s3.server.address, kill_after_step) as (endpoint, _):
-        weir.run(*command(s3, endpoint, *ONE_CHECKPOINT)).expect(-9)
+    with relay(s3.server.address, kill_after_step) as (address, _):
+        weir.run(*command(s3, endpoint(address), *ONE_CHECKPOINT)).expect(-9)
     assert bool(s3.uploads()) == (step < 4)
     assert any("/part-" in name for name in s3.files("out")) == (step >= 4)
     weir.run(*command(s3, *ONE_CHECKPOINT)).expect(0)
@@ -179,8 +179,8 @@ def test_a_stale_request_that_lands_late_changes_nothing(
         return None
 
     weir.crawl(True)
-    with relay(s3.server.address, hold) as (endpoint, _):
-        stale = goes_on(s3, weir.start(*command(s3, endpoint, "-p", "1")))
+    with relay(s3.server.address, hold) as (address, _):
+        stale = goes_on(s3, weir.start(*command(s3, endpoint(address), "-p", "1")))
         is_armed.set()
         assert has_come.wait(PATIENCE_SECONDS)
         stale.kill()
@@ -193,8 +193,8 @@ def test_a_stale_request_that_lands_late_changes_nothing(
 
     statuses: list[int] = []
     weir.crawl(False)
-    with relay(s3.server.address, land) as (endpoint, _):
-        weir.run(*command(s3, endpoint, "-p", "2", "-Drestart-strategy.type=none")).expect(0)
+    with relay(s3.server.address, land) as (address, _):
+        weir.run(*command(s3, endpoint(address), "-p", "2", "-Drestart-strategy.type=none")).expect(0)
     assert statuses[0] == (412 if is_held is is_manifest_write else 200)
     assert lines_in(download(s3, weir)) == lines
 
@@ -204,8 +204,8 @@ def test_a_store_that_ignores_conditions_gets_no_checkpoints(weir: Weir, s3: S3F
         return Answer(200, headers={"etag": '"1"'}) if "if-match" in call.headers else call.forward()
 
     weir.write_lines(count=1)
-    with relay(s3.server.address, ignore) as (endpoint, _):
-        weir.run(*command(s3, endpoint)).expect(1, "ignores conditional writes")
+    with relay(s3.server.address, ignore) as (address, _):
+        weir.run(*command(s3, endpoint(address))).expect(1, "ignores conditional writes")
     assert not s3.files("out")
 
 
@@ -217,8 +217,8 @@ def test_a_checkpoint_costs_a_write_for_each_changed_task_and_two_requests_more(
         "INSERT INTO u SELECT n, COUNT(*) FROM t GROUP BY n",
     )
     options = (f"-Dexecution.checkpointing.dir={s3.url}/checkpoints", "-Dexecution.checkpointing.interval=20ms")
-    with relay(s3.server.address) as (endpoint, calls):
-        running = weir.start("run", "count.sql", "-p", "1", *s3.flags, endpoint, *options)
+    with relay(s3.server.address) as (address, calls):
+        running = weir.start("run", "count.sql", "-p", "1", *s3.flags, endpoint(address), *options)
         running.wait_until(lambda: sum(map(is_manifest_write, list(calls))) >= 15).kill()
     writes = [index for index, call in enumerate(calls) if is_manifest_write(call)]
     assert 10 < writes[14] - writes[4] <= 10 * 3

@@ -90,6 +90,10 @@ class LocalStorage final : public Storage {
     sync_folder(parent);
   }
 
+  void make_private(const std::string& folder) override {
+    if (::chmod(folder.c_str(), S_IRWXU) != 0) throw_system("make " + folder + " private", errno);
+  }
+
   void rename(const std::string& from, const std::string& to) override {
     if (::rename(from.c_str(), to.c_str()) != 0) throw_system("rename " + from + " to " + to, errno);
   }

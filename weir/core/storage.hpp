@@ -55,6 +55,8 @@ class Storage {
   virtual std::vector<FileInfo> list(const std::string& folder) = 0;
   /// Creates a folder and its parents, durably.
   virtual void create_folders(const std::string& path) = 0;
+  /// Lets only this user enter a folder, where the store has modes.
+  virtual void make_private(const std::string& /*folder*/) {}
   /// Atomic, and replaces `to`.
   virtual void rename(const std::string& from, const std::string& to) = 0;
   /// Removes a file or an empty folder, if it is there.

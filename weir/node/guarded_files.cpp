@@ -27,8 +27,7 @@ bool is_unlinked(const Descriptor& file) {
 
 void create_private_folder(Storage& storage, const std::string& path) {
   storage.create_folders(path);
-  if (!is_url(path) && storage.list(path).empty() && ::chmod(path.c_str(), S_IRWXU) != 0)
-    throw_system("make " + path + " private", errno);
+  if (storage.list(path).empty()) storage.make_private(path);
 }
 
 std::string local_twin(const std::string& folder) {

@@ -92,7 +92,7 @@ std::string RunStart::find_change() const {
   for (const Node& node : subject_.plan.nodes) {
     if (!node.source) continue;
     const SourceTraits traits = node.source->traits();
-    if (!traits.replayable || (traits.partitioned && wants_new_records))
+    if (!traits.replayable || (traits.goes_on_from_last_run && wants_new_records))
       return "'" + node.name + "' may give other records";
   }
   return earlier.run.input_checksum == subject_.run.input_checksum ? "" : "its input has changed";
@@ -179,6 +179,11 @@ std::vector<PartFile> RunStart::files_in_the_way() const {
 std::string RunStart::announcement() const {
   const RerunFlags& flags = subject_.flags;
   if (decision_ == Rerun::nothing_to_do) {
+    const auto is_live = [](const Node& node) { return node.source && node.source->traits().live; };
+    if (std::ranges::any_of(subject_.plan.nodes, is_live)) {
+      return "nothing to do: this job has finished, and another run would repeat its output. To read what its sources "
+             "hold by now, add --fresh";
+    }
     return std::string("nothing to do: this job has finished on the same input") +
            (only_lacks_output_ ? ". To run it again, use --fresh --overwrite in place of --resume"
                                : ", and its output is still there. To run it again, add --fresh --overwrite");
@@ -316,9 +321,13 @@ std::uint64_t input_checksum(const Plan& plan, Environment& environment) {
   std::uint64_t sum = 0;
   for (const Node& node : plan.nodes) {
     if (!node.source) continue;
-    const bool is_dealt = node.source->traits().fixed_splits;
-    sum = checksum(to_bytes(is_dealt ? node.source->list_splits({environment, plan.settings, 1, false}) : node.splits),
-                   sum);
+    std::vector<Split> splits = node.splits;
+    if (node.source->traits().fixed_splits) {
+      // How they are dealt out, and when, says nothing about the records.
+      splits = node.source->list_splits({environment, plan.settings, 1, false});
+      for (Split& split : splits) split.detail.clear();
+    }
+    sum = checksum(to_bytes(splits), sum);
   }
   return sum;
 }

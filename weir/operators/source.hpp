@@ -188,6 +188,8 @@ struct SourceTraits {
   bool confirms = false;
   /// Its splits come from open_feed() while the job runs, and not from a listing. They are all open and take turns.
   bool partitioned = false;
+  /// The other system knows how far a run has read, so a new run repeats nothing.
+  bool goes_on_from_last_run = false;
   std::optional<Duration> idle_timeout;  // in place of the job's
 
   bool is_endless() const { return discovery_interval > Duration::zero() || (partitioned && !bounded); }

@@ -89,6 +89,11 @@ class HdfsStorage final : public Storage {
     place.hdfs.insist("create the folder " + url, [&](Stop stop) { place.hdfs.make_folders(place.path, stop); });
   }
 
+  void make_private(const std::string& url) override {
+    const Place place = place_of(url);
+    place.hdfs.insist("make " + url + " private", [&](Stop stop) { place.hdfs.make_private(place.path, stop); });
+  }
+
   void rename(const std::string& from_url, const std::string& to_url) override {
     const Place from = place_of(from_url);
     const Place to = place_of(to_url);

@@ -140,6 +140,10 @@ void WebHdfs::make_folders(const std::string& path, Stop stop) {
   ask({.method = "PUT", .stop = stop}, path, "op=MKDIRS");
 }
 
+void WebHdfs::make_private(const std::string& path, Stop stop) {
+  ask({.method = "PUT", .stop = stop}, path, "op=SETPERMISSION&permission=700");
+}
+
 void WebHdfs::rename(const std::string& from, const std::string& to, Stop stop) {
   ask({.method = "PUT", .stop = stop}, from, "op=RENAME&renameoptions=OVERWRITE&destination=" + percent_encode(to));
 }

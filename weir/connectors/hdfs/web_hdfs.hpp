@@ -62,6 +62,7 @@ class WebHdfs {
   std::optional<FileStatus> status(const std::string& path, Stop stop);
   ListingPage list(const std::string& folder, const std::string& after, Stop stop);
   void make_folders(const std::string& path, Stop stop);
+  void make_private(const std::string& path, Stop stop);
   /// Replaces `to`, whose folder must exist.
   void rename(const std::string& from, const std::string& to, Stop stop);
   void remove(const std::string& path, bool with_contents, Stop stop);

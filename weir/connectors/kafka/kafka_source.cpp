@@ -18,6 +18,8 @@ class KafkaSource final : public Source {
             .live = true,
             .blocking = true,  // The client reads files when it is made, and joins its threads at the end.
             .partitioned = true,
+            .goes_on_from_last_run = options_.start.kind == KafkaOffsets::Kind::committed &&
+                                     options_.property("commit.offsets.on.checkpoint") != "false",
             .idle_timeout = options_.idle_timeout};
   }
 

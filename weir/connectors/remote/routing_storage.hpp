@@ -24,6 +24,7 @@ class RoutingStorage final : public Storage {
   std::optional<FileInfo> stat(const std::string& path) override { return of(path).stat(path); }
   std::vector<FileInfo> list(const std::string& folder) override { return of(folder).list(folder); }
   void create_folders(const std::string& path) override { of(path).create_folders(path); }
+  void make_private(const std::string& folder) override { of(folder).make_private(folder); }
   void rename(const std::string& from, const std::string& to) override { of(from).rename(from, to); }
   void remove(const std::string& path) override { of(path).remove(path); }
   void remove_all(const std::string& path) override { of(path).remove_all(path); }

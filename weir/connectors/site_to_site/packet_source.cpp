@@ -55,7 +55,8 @@ class PacketSource final : public Source {
             .live = true,
             .blocking = true,
             .parallelism_limit = endpoint_.is_sequential ? 1 : max_parallelism,
-            .confirms = true};
+            .confirms = true,
+            .goes_on_from_last_run = true};
   }
 
   std::vector<Split> list_splits(const ListingContext& context) const override {
