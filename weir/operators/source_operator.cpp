@@ -68,6 +68,8 @@ class SourceOperator final : public Operator {
   void on_wake() override {
     const Instant now = subtask_.environment.steady_now();
     if (partitions_) take_partitions();
+    // The split that was just read is not waiting yet, and the wake may be meant for it.
+    if (last_read_) last_read_->is_woken = true;
     for (const std::size_t index : std::exchange(waiting_, {})) ready_.insert(turn_of(index));
     if (now >= next_discovery_) {
       discover();
@@ -312,6 +314,7 @@ class SourceOperator final : public Operator {
     std::size_t index;
     ReadStatus status;
     std::size_t rows;
+    bool is_woken = false;
   };
 
   /// Returns whether the set of active splits has changed.
@@ -342,7 +345,7 @@ class SourceOperator final : public Operator {
     if (goes_idle) set_idle(read.index, true);
     // A partition that has nothing more may stay so for long, and its neighbours' records are still wanted.
     split.holds_others = !split.idle && (is_fetching || !partitions_);
-    waiting_.push_back(read.index);
+    read.is_woken ? void(ready_.insert(turn_of(read.index))) : waiting_.push_back(read.index);
     schedule_wake();
     return goes_idle;
   }
