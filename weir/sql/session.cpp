@@ -13,6 +13,7 @@
 #include "weir/sql/plan/look_alikes.hpp"
 #include "weir/sql/plan/optimizer.hpp"
 #include "weir/sql/syntax/parser.hpp"
+#include "weir/sql/syntax/secrets.hpp"
 
 namespace weir::sql {
 namespace {
@@ -151,10 +152,8 @@ std::string Session::set(const ast::Statement& statement) {
       return statement.name.text.empty() || option.first == statement.name.text;
     });
   } else if (statement.options.empty()) {
-    for (const auto& [key, value] : options) {
-      const bool is_secret = key.ends_with("key") || key.ends_with("token");
-      shown += "'" + key + "' = '" + (is_secret ? "******" : value) + "'\n";
-    }
+    for (const auto& [key, value] : options)
+      shown += "'" + key + "' = '" + std::string(syntax::is_secret_option(key) ? syntax::hidden_secret : value) + "'\n";
   }
   for (const auto& [key, value] : statement.options) {
     at_position(key.position, [&, &key = key, &value = value] { Settings().set(key.text, value); });

@@ -3,18 +3,13 @@
 
 #include "weir/core/text.hpp"
 #include "weir/sql/session.hpp"
-#include "weir/sql/syntax/passwords.hpp"
+#include "weir/sql/syntax/lexer.hpp"
+#include "weir/sql/syntax/secrets.hpp"
 
 namespace weir::sql {
 namespace {
 
 using Lines = std::vector<std::vector<std::string>>;
-
-std::string without_passwords(std::string statement) {
-  for (const syntax::Token& value : syntax::find_passwords(statement))
-    statement.replace(value.first, value.end - value.first, "'******'");
-  return statement;
-}
 
 std::string table_of(const std::vector<std::string>& headings, const Lines& lines) {
   RowType row;
@@ -83,7 +78,7 @@ void add_details(const TableDefinition& table, const ast::ColumnDefinition& colu
 std::string show(const ast::Statement& statement, const Catalog& catalog, Binder& binder) {
   if (statement.kind == ast::Statement::Kind::show) return list_names(statement, catalog);
   const CatalogEntry& entry = *catalog.find(statement.name);
-  if (statement.kind == ast::Statement::Kind::show_create) return without_passwords(entry.text) + "\n";
+  if (statement.kind == ast::Statement::Kind::show_create) return syntax::hide_secrets(entry.text).text + "\n";
   const auto* const table = std::get_if<TableDefinition>(&entry.definition);
   const BoundFrom from = table != nullptr ? binder.bind_table(*table)
                                           : binder.bind_from({.position = statement.position, .name = statement.name});

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "weir/core/error.hpp"
-#include "weir/sql/syntax/passwords.hpp"
+#include "weir/sql/syntax/secrets.hpp"
 
 namespace weir::sql::ast {
 namespace {
@@ -25,23 +25,12 @@ std::size_t line_number(std::string_view text, std::size_t offset) {
   return line;
 }
 
-/// Every byte stays in its place.
-std::string with_passwords_covered(std::string script) {
-  for (const syntax::Token& value : syntax::find_passwords(script)) {
-    std::replace_if(
-        script.begin() + value.first + 1, script.begin() + value.end - 1, [](char byte) { return byte != '\n'; }, '*');
-  }
-  return script;
+std::size_t start_of_line(std::string_view text, std::size_t offset) {
+  return text.substr(0, offset).find_last_of("\r\n") + 1;
 }
 
-}  // namespace
-
-void fail(const Position& position, const std::string& message) {
-  if (!position.script) throw_usage(message);
-  const std::string covered = with_passwords_covered(position.script->text);
-  const std::string_view text = covered;
-  const std::size_t offset = std::min(position.offset, text.size());
-  const std::size_t line_start = text.substr(0, offset).find_last_of("\r\n") + 1;
+std::string line_with_caret(std::string_view text, std::size_t offset) {
+  const std::size_t line_start = start_of_line(text, offset);
   const std::size_t line_end = std::min(text.find_first_of("\r\n", offset), text.size());
 
   std::size_t first = offset - std::min(offset - line_start, shown_bytes);
@@ -52,11 +41,20 @@ void fail(const Position& position, const std::string& message) {
   std::string shown = lead + std::string(text.substr(first, end - first)) + (end < line_end ? "..." : "");
   std::ranges::replace_if(
       shown, [](char byte) { return static_cast<unsigned char>(byte) < ' '; }, ' ');
-
-  const std::size_t column = count_characters(text.substr(line_start, offset - line_start)) + 1;
   const std::string indent(lead.size() + count_characters(text.substr(first, offset - first)), ' ');
+  return shown + "\n" + indent + "^";
+}
+
+}  // namespace
+
+void fail(const Position& position, const std::string& message) {
+  if (!position.script) throw_usage(message);
+  const std::string_view text = position.script->text;
+  const std::size_t offset = std::min(position.offset, text.size());
+  const std::size_t column = count_characters(text.substr(0, offset).substr(start_of_line(text, offset))) + 1;
+  const syntax::HiddenScript shown = syntax::hide_secrets(text, offset);
   throw_usage(position.script->name + ":" + std::to_string(line_number(text, offset)) + ":" + std::to_string(column) +
-              ": " + message + "\n" + shown + "\n" + indent + "^");
+              ": " + message + "\n" + line_with_caret(shown.text, shown.offset));
 }
 
 }  // namespace weir::sql::ast

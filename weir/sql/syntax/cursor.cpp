@@ -6,6 +6,7 @@
 #include "weir/connectors/formats/decoder.hpp"
 #include "weir/core/text.hpp"
 #include "weir/sql/syntax/parser.hpp"
+#include "weir/sql/syntax/secrets.hpp"
 
 namespace weir::sql::syntax {
 namespace {
@@ -185,7 +186,8 @@ void Cursor::fail_expecting(std::string_view what) const {
   const std::string expected = "expected " + std::string(what) + ", but found ";
   if (kind() == Kind::end) fail(expected + "the end of the script");
   if (static_cast<unsigned char>(text[0]) < ' ') fail(expected + "a control character");
-  if (text.size() > most_shown_bytes) fail(expected + "something else");
+  if (text.size() > most_shown_bytes || hide_secrets(script_->text, token(0).first).is_at_secret)
+    fail(expected + "something else");
   const bool needs_quotes = kind() == Kind::word || kind() == Kind::symbol;
   fail(expected + (needs_quotes ? "'" + text + "'" : text) + advice());
 }
