@@ -443,6 +443,15 @@ def test_a_run_goes_on_once_the_table_is_repaired(
     assert pairs(database) == [(n, n * 100) for n in range(1, 501)]
 
 
+def test_a_row_waits_for_its_parent(weir: Weir, database: Database) -> None:
+    database.execute("CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE t (id int, v int REFERENCES parent)")
+    running = weir.start(*job(weir, jdbc(database, "t", "id INT, v INT") + "INSERT INTO t VALUES (1, 2);"))
+    running.wait_for_message("violates foreign key")
+    database.execute("INSERT INTO parent VALUES (2)")
+    running.wait().expect(0)
+    assert pairs(database) == [(1, 2)]
+
+
 def test_text_with_a_nul_never_gets_into_a_checkpoint(weir: Weir, database: Database) -> None:
     database.execute("CREATE TABLE t (id int, s text)")
     arrive(weir, {"id": 1, "s": "a\0b"})

@@ -12,6 +12,7 @@ namespace weir::postgres {
 namespace {
 
 constexpr std::size_t piece_bytes = std::size_t{4} << 20U;
+constexpr std::chrono::minutes patience_with_foreign_keys{1};
 
 std::vector<std::size_t> places_of_key(const std::vector<std::string>& key, std::span<const JobColumn> columns) {
   std::vector<std::size_t> places;
@@ -126,7 +127,11 @@ class TableCourier final : public Courier {
   void send(const Shipment* shipment, const std::stop_token& stop) {
     try {
       if (!writer_) writer_.emplace(table_, columns_, layout_, context_, stop);
-      if (shipment != nullptr) writer_->deliver(*shipment);
+      if (shipment == nullptr) return;
+      const Instant now = context_.environment.steady_now();
+      first_try_ = std::min(first_try_, now);
+      writer_->deliver(*shipment, now - first_try_ < patience_with_foreign_keys);
+      first_try_ = Instant::max();
     } catch (const Error& error) {
       writer_.reset();
       if (error.kind() == ErrorKind::transient) throw;
@@ -143,7 +148,9 @@ class TableCourier final : public Courier {
   std::vector<std::size_t> all_places_;
   LastChanges changes_;
 
-  std::optional<TableWriter> writer_;  // the thread's
+  // Only the thread uses these.
+  std::optional<TableWriter> writer_;
+  Instant first_try_ = Instant::max();  // of the shipment under way
   DeliveryThread thread_;
 };
 

@@ -8,6 +8,7 @@ namespace weir::postgres {
 namespace {
 
 constexpr const char* no_such_constraint = "42P10";
+constexpr const char* foreign_key_violation = "23503";
 constexpr const char* row_changed_twice = "21000";
 
 std::string conflict_clause(const std::vector<std::string>& columns, const std::vector<std::string>& key) {
@@ -71,7 +72,7 @@ void TableWriter::plan_for(const RowLayout& layout) {
   }
 }
 
-void TableWriter::deliver(const Shipment& shipment) {
+void TableWriter::deliver(const Shipment& shipment, bool awaits_others) {
   std::vector<Piece> pieces;
   for (const std::string& bytes : shipment.pieces()) pieces.push_back(Piece::parse(bytes));
   if (pieces[0].layout != layout_) plan_for(pieces[0].layout);
@@ -87,6 +88,7 @@ void TableWriter::deliver(const Shipment& shipment) {
     connection_.run("COMMIT");
   } catch (const ServerError& error) {
     if (error.kind() == ErrorKind::transient) throw;
+    if (awaits_others && error.code == foreign_key_violation) throw Error(ErrorKind::transient, error.what());
     const std::string cause =
         error.code == row_changed_twice ? "the table takes two of the job's keys for the same" : error.what();
     throw_permanent(

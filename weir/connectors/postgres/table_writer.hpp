@@ -16,8 +16,9 @@ class TableWriter {
   TableWriter(const TableAddress& address, std::span<const JobColumn> columns, const RowLayout& layout,
               const SinkContext& context, const std::stop_token& stop);
 
-  /// Does nothing if the shipment has been delivered before.
-  void deliver(const Shipment& shipment);
+  /// Does nothing if the shipment has been delivered before. A broken foreign key is a transient error if
+  /// `awaits_others`, since another sink or subtask may be about to mend it.
+  void deliver(const Shipment& shipment, bool awaits_others);
 
  private:
   /// Makes the statements and the temporary tables, and has the server check them.
