@@ -22,11 +22,12 @@ TEST_CASE("Java's names and values become librdkafka's, for the role that they c
                          {"send.buffer.bytes", "-1"},
                          {"max.poll.records", "5"}};
   Properties expected{{"bootstrap.servers", "127.0.0.1:1"},
-                      {"message.max.bytes", "2000"},
                       {"socket.send.buffer.bytes", "0"},
                       {"ssl.endpoint.identification.algorithm", "https"}};
   const Role role = GENERATE(Role::consumer, Role::producer);
-  role == Role::consumer ? expected["fetch.wait.max.ms"] = "7" : expected["queue.buffering.max.kbytes"] = "4";
+  expected.merge(role == Role::consumer
+                     ? Properties{{"fetch.wait.max.ms", "7"}}
+                     : Properties{{"queue.buffering.max.kbytes", "4"}, {"message.max.bytes", "2000"}});
   CHECK(translated(given, role) == expected);
 }
 

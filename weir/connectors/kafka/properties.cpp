@@ -40,9 +40,10 @@ constexpr auto other_names = std::to_array<NamePair>({
 constexpr auto for_consumers =
     std::to_array<std::string_view>({"group.id", "auto.offset.reset", "isolation.level", "check.crcs", "fetch.",
                                      "max.partition.fetch.bytes", "client.rack"});
-constexpr auto for_producers = std::to_array<std::string_view>(
-    {"acks", "batch.", "buffer.memory", "compression.", "delivery.timeout.ms", "enable.idempotence", "linger.ms",
-     "partitioner", "queue.buffering.", "request.timeout.ms", "retries", "sticky.", "transaction.timeout.ms"});
+constexpr auto for_producers =
+    std::to_array<std::string_view>({"acks", "batch.", "buffer.memory", "compression.", "delivery.timeout.ms",
+                                     "enable.idempotence", "linger.ms", "message.max.bytes", "partitioner",
+                                     "queue.buffering.", "request.timeout.ms", "sticky.", "transaction.timeout.ms"});
 /// Weir assigns partitions, commits offsets, and waits for a broker by its own rules.
 constexpr auto without_effect = std::to_array<std::string_view>({"auto.commit.",
                                                                  "queued.",
@@ -55,6 +56,7 @@ constexpr auto without_effect = std::to_array<std::string_view>({"auto.commit.",
                                                                  "partition.assignment.strategy",
                                                                  "session.timeout.ms",
                                                                  "max.block.ms",
+                                                                 "retries",
                                                                  "default.api.timeout.ms",
                                                                  "retry.backoff.max.ms",
                                                                  "socket.connection.setup.timeout.max.ms",

@@ -83,10 +83,19 @@ Destination::Destination(SinkOptions sink_options, Monitor sink_monitor)
             .defaults = {{"partitioner", "murmur2_random"}, {"retry.backoff.ms", "10"}},
             .fixed = {{"delivery.report.only.error", "true"},
                       {"message.max.bytes", std::to_string(options.largest_message() + framing_allowance)}}} {
-  if (options.is_exactly_once) return;
+  Properties given = translate(options.properties, Role::producer).values;
+  if (options.is_exactly_once) {
+    // A job from Flink, whose default is at-least-once, may ask for less than transactions need.
+    const std::string timeout = given.try_emplace("transaction.timeout.ms", "60000").first->second;
+    setup.fixed.insert({{"acks", "all"},
+                        {"enable.idempotence", "true"},
+                        {"max.in.flight.requests.per.connection", "5"},
+                        {"delivery.timeout.ms", timeout}});
+    return;
+  }
   setup.defaults.insert({{"linger.ms", "0"}, {"delivery.timeout.ms", "0"}});
   // Either keeps a partition's order through retries, but idempotence needs the word of all replicas.
-  const bool trusts_leader = translate(options.properties, Role::producer).values["acks"] == "1";
+  const bool trusts_leader = given["acks"] == "1";
   trusts_leader ? setup.defaults.emplace("max.in.flight.requests.per.connection", "1")
                 : setup.defaults.emplace("enable.idempotence", "true");
 }
