@@ -314,6 +314,40 @@ def test_a_change_log_folds_to_its_last_rows(job: Job, log: str, mode: str) -> N
     assert added - removed == Counter([(len(table), sum(row["n"] for row in table.values()))])
 
 
+@pytest.mark.parametrize("mode", ["batch", "streaming"])
+@pytest.mark.parametrize("time", ["", "METADATA FROM 'timestamp'"])
+def test_a_tombstone_ends_a_version(job: Job, time: str, mode: str) -> None:
+    log = [(9, 1, None), (1, 1, 10), (2, 1, 20), (1, 4, 11), (1, 6, None), (1, 8, 12)]  # a key, a second and a value
+    values = [json.dumps({"n": n, "ts": f"1970-01-01 00:00:0{at}"}).encode() if n else None for _, at, n in log]
+    messages = [
+        Message(v, b'{"id": %d}' % key, timestamp=at * 1000) for v, (key, at, _) in zip(values, log, strict=True)
+    ]
+    job.kafka.produce(job.topic, messages)
+    job.weir.write("in.csv", "".join(f"{key},{at}\n" for key, at in [(1, 2), (1, 7), (2, 7), (9, 7), (1, 9)]))
+    job.write(
+        TO_THE_END | UPSERT,
+        f"id INT, n INT, ts TIMESTAMP(3) {time}, WATERMARK FOR ts AS ts - INTERVAL '1' MINUTE, "
+        "PRIMARY KEY (id) NOT ENFORCED",
+        "SELECT l.id, l.s, t.n FROM l JOIN t FOR SYSTEM_TIME AS OF l.ts ON l.id = t.id",
+        "id INT, s INT, n INT",
+    )
+    left = """CREATE TABLE l (id INT, s INT, ts AS CAST(TO_TIMESTAMP_LTZ(s, 0) AS TIMESTAMP(3)), WATERMARK FOR ts AS ts)
+        WITH ('connector' = 'filesystem', 'path' = 'in.csv', 'format' = 'csv');"""
+    job.weir.write("job.sql", left + (job.weir.folder / "job.sql").read_text())
+    job.run(f"-Dexecution.runtime-mode={mode}", "-Dtable.local-time-zone=UTC").expect(0)
+    assert sorted(tuple(row.values()) for row in job.rows()) == [(1, 2, 10), (1, 9, 12), (2, 7, 20)]
+
+
+@pytest.mark.parametrize("guarantee", ["exactly-once", "at-least-once"])
+def test_a_table_with_a_producer_s_tuning_is_written_and_read(job: Job, guarantee: str) -> None:
+    tuning = {"max.request.size": 100 << 20, "retries": 0, "delivery.timeout.ms": 120_000}
+    tuning |= {"acks": 1, "enable.idempotence": 0} if guarantee == "exactly-once" else {}
+    job.write(TO_THE_END | {f"properties.{k}": v for k, v in tuning.items()} | {"sink.delivery-guarantee": guarantee})
+    script = (job.weir.folder / "job.sql").read_text().replace("INSERT", "INSERT INTO t VALUES (7); INSERT")
+    job.weir.run("sql", "-e", script).expect(0)
+    assert job.ids() == [7]
+
+
 def login(module: str, password: str = PASSWORD) -> str:
     return f'org.apache.kafka.common.security.{module} required username="{USER}" password="{password}";'
 

@@ -13,11 +13,17 @@ std::int64_t to_whole_millis(std::int64_t ticks, std::int64_t ticks_per_milli) {
   return (ticks - floor_mod(ticks, ticks_per_milli)) / ticks_per_milli;
 }
 
-void check_has_times(const Vector& times, const std::string& name) {
-  const std::uint8_t* const nulls = times.nulls();
-  if (nulls == nullptr || std::find(nulls, nulls + times.size(), 1) == nulls + times.size()) return;
-  throw_permanent("a row has NULL in the time column '" + name +
-                  "'; give it a time with COALESCE, in a computed column");
+void stamp_nulls(Batch& batch, const Vector& times, const std::string& name, bool spares_deletions) {
+  if (times.nulls() == nullptr) return;
+  const std::uint8_t* const end = times.nulls() + times.size();
+  for (const std::uint8_t* null = times.nulls(); (null = std::find(null, end, 1)) != end; ++null) {
+    const auto row = static_cast<std::size_t>(null - times.nulls());
+    if (!spares_deletions || frame_of(batch.rows).change(row) != Change::remove) {
+      throw_permanent("a row has NULL in the time column '" + name +
+                      "'; give it a time with COALESCE, in a computed column");
+    }
+    batch.times[row] = start_of_time;
+  }
 }
 
 class CalcOperator final : public Operator {
@@ -299,15 +305,18 @@ Calc assign_windows(WindowGrid grid, std::size_t time, const DataType& type, Tim
   };
 }
 
-BatchFunction stamp_from(std::size_t time, const NamedType& column) {
-  return [time, name = column.name, ticks_per_milli = column.type.ticks_per_second() / 1000](Batch& batch) {
+BatchFunction stamp_from(std::size_t time, const NamedType& column, bool spares_deletions) {
+  return [=, name = column.name, ticks_per_milli = column.type.ticks_per_second() / 1000](Batch& batch) {
     const Vector& times = frame_of(batch.rows).columns[time];
-    check_has_times(times, name);
     const std::span ticks(times.values<std::int64_t>(), times.size());
     batch.times.resize(ticks.size());
-    if (ticks_per_milli == 1) return void(std::ranges::transform(ticks, batch.times.begin(), from_millis));
-    std::ranges::transform(ticks, batch.times.begin(),
-                           [=](std::int64_t tick) { return from_millis(to_whole_millis(tick, ticks_per_milli)); });
+    if (ticks_per_milli == 1) {
+      std::ranges::transform(ticks, batch.times.begin(), from_millis);
+    } else {
+      std::ranges::transform(ticks, batch.times.begin(),
+                             [=](std::int64_t tick) { return from_millis(to_whole_millis(tick, ticks_per_milli)); });
+    }
+    stamp_nulls(batch, times, name, spares_deletions);
   };
 }
 

@@ -35,8 +35,9 @@ Calc unnest(std::size_t collection, DataType type, bool spreads_rows, bool has_o
 /// Appends the start, the end and the last moment of each window that a row is in.
 Calc assign_windows(WindowGrid grid, std::size_t time, const DataType& type, TimeZone zone);
 
-/// Gives each row the time in a column, for the operators that follow time.
-BatchFunction stamp_from(std::size_t time, const NamedType& column);
+/// Gives each row the time in a column, for the operators that follow time. NULL is an error, except in a deletion
+/// that `spares_deletions` lets pass, without moving the watermark.
+BatchFunction stamp_from(std::size_t time, const NamedType& column, bool spares_deletions = false);
 /// Sends the rows that are behind the watermark to port 1.
 OperatorFactory late_rows_operator();
 /// Appends the watermark that each row comes behind, which is NULL before the first.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "weir/core/text.hpp"
+#include "weir/sql/operators/deletion_times.hpp"
 #include "weir/sql/operators/join.hpp"
 #include "weir/sql/operators/lookup_join.hpp"
 #include "weir/sql/plan/binder.hpp"
@@ -74,6 +75,7 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Join& join) {
     ast::fail(node.position, "the condition of a join whose result is updating must give the same answer each time");
   }
   for (std::size_t side = 0; side < 2; ++side) inputs.at(side).stream = lower_input(node, side, used);
+  if (join.method == Method::temporal) inputs[1].stream = add_deletion_times(*node.inputs[1], inputs[1]);
   const FrameStream& left = inputs[0].stream;
   const FrameStream& right = inputs[1].stream;
   ColumnIds output;
@@ -107,6 +109,26 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Join& join) {
   if (join.kind != JoinKind::full)
     set_key(stream, inputs.at(pads_left ? 1 : 0).key, join.kind == JoinKind::inner ? inputs[1].key : ColumnIds{});
   return stream;
+}
+
+const StoredTable* Lowering::tombstone_history(const Relation& node) {
+  const auto* scan = node.as<rel::Scan>();
+  if (scan == nullptr) return node.inputs.size() == 1 ? tombstone_history(*node.inputs[0]) : nullptr;
+  return scan->is_version_history && node.is_updating && check_table(*scan->table).upserts ? scan->table.get()
+                                                                                           : nullptr;
+}
+
+FrameStream Lowering::add_deletion_times(const Relation& versions, const KeyedInput& input) {
+  const StoredTable* const table = tombstone_history(versions);
+  if (table == nullptr || !input.time) return input.stream;
+  // A tombstone has its metadata.
+  const std::optional<std::size_t> stored = stored_column_of(versions, *input.time);
+  if (stored && !table->columns[*stored].metadata_key.empty()) return input.stream;
+  KeyedInput keyed{input.stream, input.key};
+  Node node = keyed_node(versions, "times of deletions in " + table->name, {&keyed, 1});
+  node.order = Order::arrival;
+  node.make = deletion_times_operator(input.stream.place(*input.time));
+  return add_node(std::move(node), ids_in(input.stream), true, input.stream.is_timed);
 }
 
 FrameStream Lowering::lower_lookup(const Relation& node, const rel::Join& join, const ColumnIds& used) {

@@ -254,10 +254,9 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Filter& filter) 
                     std::array{columns_.reference(passes)}, kept, false);
 }
 
-FrameStream Lowering::add_event_time(const FrameStream& input, ColumnId time, Duration delay) {
-  FrameStream stream =
-      add_calc(input, "watermark", event_time_operator(stamp_from(input.place(time), columns_[time]), delay, {}), {},
-               true, true);
+FrameStream Lowering::add_event_time(const FrameStream& input, ColumnId time, Duration delay, bool spares_deletions) {
+  const BatchFunction stamp = stamp_from(input.place(time), columns_[time], spares_deletions);
+  FrameStream stream = add_calc(input, "watermark", event_time_operator(stamp, delay, {}), {}, true, true);
   Node& node = graph_.nodes.back();
   node.is_transform = false;
   node.assigns_time = node.stamps_event_time = true;
@@ -265,7 +264,8 @@ FrameStream Lowering::add_event_time(const FrameStream& input, ColumnId time, Du
 }
 
 FrameStream Lowering::lower_op(const Relation& node, const rel::Watermark& watermark) {
-  FrameStream stream = add_event_time(lower(node.inputs[0]), watermark.time, watermark.delay);
+  FrameStream stream =
+      add_event_time(lower(node.inputs[0]), watermark.time, watermark.delay, tombstone_history(node) != nullptr);
   if (!watermark.diverts_late_rows) return stream;
   stream = add_calc(stream, "late rows", late_rows_operator(), {}, true, true);
   Node& divider = graph_.nodes.back();

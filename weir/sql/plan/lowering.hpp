@@ -34,7 +34,7 @@ class Lowering {
 
   /// Of a sink without a connector, it gives the rows.
   FrameStream lower(const Rel& relation);
-  FrameStream add_event_time(const FrameStream& input, ColumnId time, Duration delay);
+  FrameStream add_event_time(const FrameStream& input, ColumnId time, Duration delay, bool spares_deletions = false);
 
  private:
   struct KeyedInput {
@@ -79,6 +79,9 @@ class Lowering {
   // lower_keyed.cpp
   FrameStream lower_input(const Relation& node, std::size_t index, const ColumnIds& used);
   Node keyed_node(const Relation& relation, std::string name, std::span<KeyedInput> inputs);
+  /// The table under `node`, if a temporal join reads its changes and its deletions hold only their key.
+  static const StoredTable* tombstone_history(const Relation& node);
+  FrameStream add_deletion_times(const Relation& versions, const KeyedInput& input);
 
   // lower_groups.cpp
   FrameStream lower_op(const Relation& node, const rel::Aggregate& aggregate);
