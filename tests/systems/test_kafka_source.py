@@ -348,6 +348,10 @@ def test_a_table_with_a_producer_s_tuning_is_written_and_read(job: Job, guarante
     assert job.ids() == [7]
 
 
+def test_a_simulation_says_how_to_replace_the_table(job: Job) -> None:
+    job.write({}).weir.run("simulate", "job.sql").expect(2, "define it as a 'filesystem' table")
+
+
 def login(module: str, password: str = PASSWORD) -> str:
     return f'org.apache.kafka.common.security.{module} required username="{USER}" password="{password}";'
 

@@ -114,9 +114,11 @@ void replace_source(Node& node) {
   const std::shared_ptr<const Source> source = node.source_stand_in ? node.source_stand_in : node.source;
   const SourceTraits traits = source->traits();
   if (traits.live || !traits.replayable) {
+    const bool takes_file = !node.ports[0].type->make_block || node.source->unpacking();
     throw_usage((node.source_stand_in ? "the stand-in for the source '" : "the source '") + node.name + "' " +
-                (traits.live ? "is live" : "cannot be read again") + ", so it cannot be simulated; pass --stand-in '" +
-                node.name + "=FILE', or add .stand_in(SOURCE) after job.read(...)");
+                (traits.live ? "is live" : "cannot be read again") + ", so it cannot be simulated; " +
+                (takes_file ? "pass --stand-in '" + node.name + "=FILE', or add .stand_in(SOURCE) after job.read(...)"
+                            : "define it as a 'filesystem' table instead"));
   }
   if (traits.has_timestamps != original.has_timestamps) {
     throw_usage("the source '" + node.name + "' and its stand-in must both emit timestamps, or neither");
