@@ -141,7 +141,7 @@ class Weir:
         return running.wait()
 
     def freeze_at(
-        self, step: str, *words: str | Path, count: int = 1, meanwhile: Callable[[], None] = lambda: None
+        self, step: str, *words: str | Path, count: int = 1, meanwhile: Callable[[], object] = lambda: None
     ) -> Running:
         """Returns once the process has stopped itself, on reaching the step that often."""
         usual = self.wrapper
