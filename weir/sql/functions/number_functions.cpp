@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "weir/core/text.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/text.hpp"
 #include "weir/sql/data/scalar_text.hpp"
 #include "weir/sql/functions/checked.hpp"
 #include "weir/sql/functions/exact_math.hpp"
