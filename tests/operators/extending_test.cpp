@@ -154,6 +154,37 @@ class RunningTotal final : public Operator {
   Column& total_;
 };
 
+/// Each record arrives just as the read before it ends.
+struct JustMissed final : Source {
+  struct Reader final : SplitReader {
+    explicit Reader(const ReaderContext& reader_context) : context(reader_context) {}
+
+    ReadStatus read(SourceOutput& out) override {
+      out.emit(next++);
+      if (next <= 3) context.wake();
+      return ReadStatus::caught_up();
+    }
+    std::string position() const override { return "-"; }
+
+    const ReaderContext& context;
+    Number next = 1;
+  };
+
+  SourceTraits traits() const override { return {.name = "just missed", .bounded = false}; }
+  std::vector<Split> list_splits(const ListingContext& /*context*/) const override { return {{.id = "only"}}; }
+  std::unique_ptr<SplitReader> open(const Split& /*split*/, const std::string& /*position*/,
+                                    const ReaderContext& context) const override {
+    return std::make_unique<Reader>(context);
+  }
+};
+
+TEST_CASE("a wake that comes during a read is not lost") {
+  Harness harness;
+  TestOutput<Number> out;
+  harness.start([&](Job& job) { job.read(SourceOf<Number>{std::make_shared<JustMissed>()}).write(out); });
+  CHECK(out.take() == Numbers{1, 2, 3});
+}
+
 TEST_CASE("a user's own source, operator and sink are exactly once") {
   Harness harness;
   const auto ledger = std::make_shared<Ledger>();

@@ -183,7 +183,7 @@ def test_a_job_outlasts_failover_safe_mode_and_restarts(weir: Weir, hdfs: Hdfs, 
     suffers(job, hdfs.stop_data_node, hdfs.start_data_node)
     weir.crawl(False)
     job.wait().expect(0, f"HDFS at {' and '.join(hdfs.addresses['http'])} is not available")
-    assert sorted(output_of(hdfs_folder).decode().splitlines()) == lines
+    assert sorted(output_of(hdfs_folder).decode().splitlines()) == sorted(lines)
 
 
 def test_permissions_and_quotas_fail_at_once(weir: Weir, hdfs: Hdfs, hdfs_folder: HdfsFolder) -> None:

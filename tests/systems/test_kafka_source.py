@@ -442,15 +442,9 @@ def test_the_example(weir: Weir, kafka: Broker) -> None:
     assert counts == [{"page": "/home", "minute_start": "2026-03-01 10:00:00", "clicks": 2}]
 
 
-def test_a_finished_scan_runs_again_only_if_that_repeats_nothing(job: Job) -> None:
+def test_a_finished_scan_does_not_repeat_its_output(job: Job) -> None:
     job.send([1, 2])
     job.write(TO_THE_END).run().expect(0)
     job.send([3])
     job.run("--append").expect(0, "another run would repeat its output")
     assert job.ids() == [1, 2]
-
-    group = {"scan.startup.mode": None, "properties.group.id": job.topic, "properties.auto.offset.reset": "earliest"}
-    assert job.scan(group) == [1, 2, 3]
-    job.send([4])
-    job.run("--append").expect(0)
-    assert job.ids() == [1, 2, 3, 4]

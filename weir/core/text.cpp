@@ -98,11 +98,12 @@ std::string format_id(std::uint64_t id) { return fmt::format("{:016x}", id); }
 
 std::string format_uuid(std::uint64_t high, std::uint64_t low) {
   constexpr std::string_view digits = "0123456789abcdef";
-  __uint128_t bits =
+  const __uint128_t bits =
       __uint128_t{(high & ~std::uint64_t{0xf000}) | 0x4000U} << 64U | (low << 2U >> 2U) | std::uint64_t{1} << 63U;
   std::string text = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-  for (auto letter = text.rbegin(); letter != text.rend(); ++letter) {
-    if (*letter != '-') *letter = digits[static_cast<std::size_t>(std::exchange(bits, bits >> 4U) & 15U)];
+  unsigned shift = 128;
+  for (char& letter : text) {
+    if (letter != '-') letter = digits[static_cast<std::size_t>(bits >> (shift -= 4) & 15U)];
   }
   return text;
 }

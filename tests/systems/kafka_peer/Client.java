@@ -126,6 +126,8 @@ final class Client {
     if (!transaction.isEmpty()) {
       settings.put("transactional.id", transaction);
     }
+    // A partition that is just being created may refuse a first batch and take the second. The first never gets in then.
+    settings.put("max.in.flight.requests.per.connection", 1);
     var producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
     if (!transaction.isEmpty()) {
       producer.initTransactions();
