@@ -35,7 +35,9 @@ BIDS = 8_000_000
 WARM_UP_BIDS = 2_000_000
 RATE = 10_000
 WARM_UP_SECONDS = 15
-MEASURED_SECONDS = 10
+MEASURED_SECONDS = 20
+WEIR_LINGER_MS = "0.5"  # its default
+FLINK_LINGERS_MS = ("0", "1")  # Java's client takes no fraction, and the better one counts
 
 Engine = Callable[[Path, Command], Process]
 """Starts job.sql in a folder, with some options."""
@@ -131,10 +133,10 @@ def pipeline_cpu(weir: Weir, flink: Flink) -> list[Row]:
     return [faster("kafka pipeline, CPU per record", nanos, peer, 5, "ns")]
 
 
-def relay(kafka: Broker, engine: Engine | None) -> str:
+def relay(kafka: Broker, engine: Engine | None, linger: str = WEIR_LINGER_MS) -> str:
     """Without an engine, the records are read from the topic that they are sent to."""
     partitions = 2 if engine else 1
-    names = {"servers": kafka.address, "input": kafka.create_topic(partitions=partitions)}
+    names = {"servers": kafka.address, "input": kafka.create_topic(partitions=partitions), "linger": linger}
     names["output"] = kafka.create_topic() if engine else names["input"]
     command = load(
         kafka, "latency", names["input"], partitions, names["output"], RATE, WARM_UP_SECONDS, MEASURED_SECONDS
@@ -148,9 +150,11 @@ def relay(kafka: Broker, engine: Engine | None) -> str:
 
 def relay_latency(weir: Weir, flink: Flink) -> list[Row]:
     with broker() as kafka:
-        direct = relay(kafka, None)  # which also warms the broker
+        direct = relay(kafka, None)
+        relay(kafka, partial(start_weir, weir))  # Whoever came first would otherwise meet a broker that is not warm.
         output = relay(kafka, partial(start_weir, weir))
-        peer = flink.recall_or_run("kafka relay", lambda _: relay(kafka, start_flink))
+        runs = (relay(kafka, start_flink, linger) for linger in FLINK_LINGERS_MS)
+        peer = flink.recall_or_run("kafka relay", lambda _: min(runs, key=lambda run: figure(run, "p99_ms")))
 
     def row(share: str) -> Row:
         theirs = Peer(figure(peer.output, f"{share}_ms"), peer.reused) if peer else None
@@ -165,6 +169,7 @@ GROUP = Group(
     f"Both engines run the scripts of bench/kafka. Weir checkpoints every second, Flink every {CHECKPOINT_SECONDS} s. "
     f"Weir's CPU time is its whole process over {BIDS:,} records; Flink's leaves out that of a run over the first "
     f"{WARM_UP_BIDS:,}, and so its start and warm-up. Latency is from producer to consumer at {RATE:,} records/s, with "
-    f"linger.ms=0 on both, in one run of {MEASURED_SECONDS} s after {WARM_UP_SECONDS} s of warm-up.",
+    f"linger.ms at {WEIR_LINGER_MS} for Weir and the better of {' and '.join(FLINK_LINGERS_MS)} for Flink, in one run "
+    f"of {MEASURED_SECONDS} s after {WARM_UP_SECONDS} s of warm-up.",
     {"kafka-cpu": pipeline_cpu, "kafka-latency": relay_latency},
 )

@@ -1,4 +1,4 @@
--- From Kafka to Kafka at least once, with neither side waiting to fill a batch.
+-- From Kafka to Kafka at least once.
 CREATE TABLE requests (id BIGINT, note STRING) WITH (
   'connector' = 'kafka', 'topic' = '$input', 'properties.bootstrap.servers' = '$servers', 'format' = 'json',
   'properties.group.id' = '$output', 'scan.startup.mode' = 'earliest-offset', 'properties.fetch.min.bytes' = '1'
@@ -6,7 +6,7 @@ CREATE TABLE requests (id BIGINT, note STRING) WITH (
 
 CREATE TABLE replies (id BIGINT, note STRING) WITH (
   'connector' = 'kafka', 'topic' = '$output', 'properties.bootstrap.servers' = '$servers', 'format' = 'json',
-  'sink.delivery-guarantee' = 'at-least-once', 'properties.linger.ms' = '0'
+  'sink.delivery-guarantee' = 'at-least-once', 'properties.linger.ms' = '$linger'
 );
 
 INSERT INTO replies SELECT id, UPPER(note) FROM requests;

@@ -93,7 +93,8 @@ Destination::Destination(SinkOptions sink_options, Monitor sink_monitor)
                         {"delivery.timeout.ms", timeout}});
     return;
   }
-  setup.defaults.insert({{"linger.ms", "0"}, {"delivery.timeout.ms", "0"}});
+  // At 0 the client's threads take a third of a core for 10,000 messages a second, and the slowest arrive later.
+  setup.defaults.insert({{"linger.ms", "0.5"}, {"delivery.timeout.ms", "0"}});
   // Either keeps a partition's order through retries, but idempotence needs the word of all replicas.
   const bool trusts_leader = given["acks"] == "1";
   trusts_leader ? setup.defaults.emplace("max.in.flight.requests.per.connection", "1")
