@@ -84,4 +84,4 @@ target_sources(site_to_site_client-tests PRIVATE site_to_site_server/fixtures.cp
 target_compile_definitions(site_to_site_client-tests PRIVATE WEIR_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 
 weir_add_tests(postgres weir_connectors)
-weir_add_job(postgres_job systems/jobs/postgres_job.cpp)
+weir_add_job(postgres_job systems/job/postgres_job.cpp)
