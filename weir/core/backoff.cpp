@@ -22,6 +22,10 @@ bool pause_for(Duration delay, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
+void report_outage(const Monitor& monitor, const std::string& subject, const std::string& cause) {
+  monitor.set_trouble(subject, subject + " is not available, and is being tried again: " + cause);
+}
+
 bool keep_trying(const std::string& subject, const Monitor& monitor, const std::stop_token& stop,
                  FunctionRef<void()> attempt) {
   constexpr Duration first_delay{100};
@@ -34,7 +38,7 @@ bool keep_trying(const std::string& subject, const Monitor& monitor, const std::
     } catch (const Error& error) {
       if (stop.stop_requested()) break;
       if (error.kind() != ErrorKind::transient) throw;
-      monitor.set_trouble(subject, subject + " is not available, and is being tried again: " + error.what());
+      report_outage(monitor, subject, error.what());
     }
     pause_for(growing_delay(first_delay, longest_delay, failures, std::random_device()()), stop);
   }

@@ -118,8 +118,7 @@ void Client::on_error(rd_kafka_t* /*handle*/, int code, const char* reason, void
   }
   client.connection_failure_ = reason;
   client.is_troubled_ = true;
-  client.monitor_.set_trouble(client.subject_,
-                              client.subject_ + " is not available, and is being tried again: " + reason);
+  report_outage(client.monitor_, client.subject_, reason);
 }
 
 void Client::poll(int timeout_ms) {

@@ -6,33 +6,28 @@
 #include <string>
 #include <utility>
 
+#include "weir/connectors/formats/message_formats.hpp"
 #include "weir/connectors/kafka/kafka_source.hpp"
 
 namespace weir {
 
-class [[nodiscard]] KafkaSourceBuilder {
+/// A format gives the record in each message's value. CSV has no header, so its cells fill the fields in their order.
+class [[nodiscard]] KafkaSourceBuilder : public DecodedSources<KafkaSourceBuilder> {
  public:
   explicit KafkaSourceBuilder(KafkaSourceOptions options) : options_(std::move(options)) {}
 
   /// Each message as it is, tombstones too.
   SourceOf<KafkaMessage> messages() const { return {kafka::make_source(options_, kafka::whole_messages())}; }
 
-  // The record in each message's value. CSV has no header, so its cells fill the fields in their order.
-  template <Record T>
-  SourceOf<T> decoded(DecoderOptions format) const {
-    return {kafka::make_source(options_, kafka::decoded_values(type_of<T>(), std::move(format)))};
-  }
-  template <Record T>
-  SourceOf<T> json() const {
-    return decoded<T>({.format = InputFormat::json});
-  }
-  template <Record T>
-  SourceOf<T> csv() const {
-    return decoded<T>({.format = InputFormat::csv});
-  }
   SourceOf<std::string> text() const { return decoded<std::string>({.format = InputFormat::text}); }
 
  private:
+  friend DecodedSources;
+
+  std::shared_ptr<const Source> source_of(const Type& type, DecoderOptions format) const {
+    return kafka::make_source(options_, kafka::decoded_values(type, std::move(format)));
+  }
+
   KafkaSourceOptions options_;
 };
 

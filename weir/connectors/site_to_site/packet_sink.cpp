@@ -1,4 +1,5 @@
 // The sink that makes packets: for a remote input port, or to be fetched from an output port of its own.
+#include "weir/connectors/formats/message_formats.hpp"
 #include "weir/connectors/site_to_site/client/transmission.hpp"
 #include "weir/connectors/site_to_site/endpoint.hpp"
 #include "weir/connectors/site_to_site/packet_queue.hpp"
@@ -107,15 +108,15 @@ class ContentEncoder final : public Encoder {
 }  // namespace
 
 Packing packing_of(InputFormat format) {
-  if (format == InputFormat::json) return {.make_encoder = make_json_encoder, .mime_type = "application/json"};
-  if (format == InputFormat::text) return {.make_encoder = make_text_encoder, .mime_type = "text/plain"};
-  return {.make_encoder = [](const Type& type) { return make_csv_encoder(type, Formulas::verbatim); },
-          .mime_type = "text/csv"};
+  const char* const mime_type = format == InputFormat::json   ? "application/json"
+                                : format == InputFormat::text ? "text/plain"
+                                                              : "text/csv";
+  return {.make_encoder = std::bind_front(make_message_encoder, format), .mime_type = mime_type};
 }
 
 Packing packing_as_they_are() {
   const auto make_encoder = [](const Type& type) {
-    if (type.name != type_of<Packet>().name || type.fields.size() != type_of<Packet>().fields.size()) {
+    if (!is_same_record(type, type_of<Packet>())) {
       throw_usage("packets() writes weir::Packet; use json(), csv() or text() for other records");
     }
     return std::make_unique<ContentEncoder>();

@@ -7,12 +7,13 @@
 #include <string>
 #include <utility>
 
+#include "weir/connectors/formats/message_formats.hpp"
 #include "weir/connectors/site_to_site/endpoint.hpp"
 
 namespace weir {
 
 /// A source gets what is sent to it, and a sink offers what it is given.
-class [[nodiscard]] SiteToSitePort {
+class [[nodiscard]] SiteToSitePort : public DecodedSources<SiteToSitePort> {
  public:
   using Endpoint = site_to_site::Endpoint;
 
@@ -43,18 +44,8 @@ class [[nodiscard]] SiteToSitePort {
   Packets packets() const { return {endpoint_}; }
 
   // Sources of the records in each packet, which is read as a file would be.
-  template <Record T>
-  SourceOf<T> decoded(DecoderOptions options) const {
-    return {site_to_site::make_source(endpoint_, site_to_site::decoding_packets(type_of<T>(), std::move(options)))};
-  }
-  template <Record T>
-  SourceOf<T> json() const {
-    return decoded<T>({.format = InputFormat::json});
-  }
-  template <Record T>
-  SourceOf<T> csv() const {
-    return decoded<T>({.format = InputFormat::csv});
-  }
+  using DecodedSources::csv;
+  using DecodedSources::json;
   SourceOf<std::string> lines() const { return decoded<std::string>({.format = InputFormat::text}); }
 
   // Sinks that put many records into a packet.
@@ -63,6 +54,12 @@ class [[nodiscard]] SiteToSitePort {
   AnySink text() const { return encoded(InputFormat::text); }
 
  private:
+  friend DecodedSources;
+
+  std::shared_ptr<const Source> source_of(const Type& type, DecoderOptions format) const {
+    return site_to_site::make_source(endpoint_, site_to_site::decoding_packets(type, std::move(format)));
+  }
+
   AnySink encoded(InputFormat format) const {
     return {site_to_site::make_sink(endpoint_, site_to_site::packing_of(format))};
   }

@@ -1,24 +1,16 @@
 #include "weir/connectors/kafka/sink/record_packers.hpp"
 
+#include "weir/connectors/formats/message_formats.hpp"
 #include "weir/connectors/kafka/message.hpp"
 #include "weir/connectors/kafka/sink/piece.hpp"
 
 namespace weir::kafka {
 namespace {
 
-bool is_same_record(const Type& one, const Type& other) {
-  return one.name == other.name && one.size == other.size && one.fields.size() == other.fields.size();
-}
-
-std::unique_ptr<Encoder> make_value_encoder(InputFormat format, const Type& type) {
-  if (format == InputFormat::json) return make_json_encoder(type);
-  return format == InputFormat::text ? make_text_encoder(type) : make_csv_encoder(type, Formulas::verbatim);
-}
-
 class RecordPacker final : public Packer {
  public:
   RecordPacker(const Type& type, InputFormat format, KeyMaker key_maker)
-      : key_maker_(std::move(key_maker)), value_encoder_(make_value_encoder(format, type)) {
+      : key_maker_(std::move(key_maker)), value_encoder_(make_message_encoder(format, type)) {
     if (!key_maker_.append) return;
     if (!is_same_record(type, *key_maker_.record))
       throw_usage("the Kafka sink's key is taken from " + key_maker_.record->name + ", but it gets " + type.name);

@@ -178,7 +178,7 @@ class Transmitter final : public Transmission {
     is_familiar_ = is_familiar_ || setback == Setback::full;
     if (!is_familiar_ && table_.have_all_rejected()) throw_permanent(error.what());
     if (is_enabled_ && table_.is_stalled(now())) {
-      context_.monitor.set_trouble(subject_, subject_ + " is not available, and is being tried again: " + error.what());
+      report_outage(context_.monitor, subject_, error.what());
     }
     announce_change();
   }
