@@ -9,10 +9,16 @@ set(WEIR_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Unity.cmake)
 include(cmake/WeirJob.cmake)
 
 add_subdirectory(weir lib)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+  add_subdirectory(deploy/debian)
+endif()
 
 if(WEIR_TESTS)
   enable_testing()

@@ -12,6 +12,11 @@ function(weir_compile_by_folder target)
   endforeach()
 endfunction()
 
+# A project that fetches Weir does not edit it, and wants it built soon.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # It takes an included source file for a header.
   add_compile_options(-Wno-subobject-linkage)

@@ -44,6 +44,7 @@ add_library(Weir::testkit ALIAS weir_testkit)
 weir_add_layer(node weir_actors weir_sql weir_testkit CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_link_libraries(weir_node PRIVATE PkgConfig::HTTPLIB OpenSSL::SSL nlohmann_json::nlohmann_json)
 target_link_libraries(weir_node PRIVATE ${YAML_CPP} ${ZOOKEEPER} ${BACKTRACE} ${LINE_EDITOR})
+weir_embed(weir_node project ${PROJECT_SOURCE_DIR}/templates/job *)
 # ZooKeeper's client has symbols such as `hash`, which would take the place of a job's own.
 target_link_options(weir_node INTERFACE LINKER:--exclude-libs=libzookeeper_mt.a LINKER:--exclude-libs=libbacktrace.a)
 foreach(library edit tinfo bsd md)
@@ -54,6 +55,7 @@ set_source_files_properties(node/server/crash_handlers.cpp
 
 # Jobs link nothing, so the binary holds and exports all of every layer.
 add_executable(weir node/main.cpp)
+add_executable(Weir::weir ALIAS weir)
 set_target_properties(weir PROPERTIES ENABLE_EXPORTS ON)
 get_property(layers GLOBAL PROPERTY WEIR_LAYERS)
 list(JOIN layers "," layers)

@@ -1,12 +1,15 @@
 """The servers that the tests share. Each starts when a test first asks for it."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
+from driver import SOURCE
 from hadoop import Hdfs, HdfsFolder
 from kafka import Broker
 from postgres import Database, Postgres
+from programs import output_of
 from s3 import S3, S3Folder
 
 
@@ -54,3 +57,8 @@ def hdfs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Hdfs]:
 def hdfs_folder(hdfs: Hdfs) -> HdfsFolder:
     """An empty one."""
     return hdfs.new_folder()
+
+
+@pytest.fixture(scope="session")
+def debian_package() -> Path:
+    return SOURCE / output_of(SOURCE / "dev", "package").strip()

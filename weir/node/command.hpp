@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,15 @@ class Command {
   /// Returns the exit status, or throws an Error.
   virtual int execute() = 0;
 };
+
+struct CommandEntry {
+  const char* name;
+  const char* summary;  // null hides the command from help and suggestions
+  std::unique_ptr<Command> (*make)();
+  std::span<const CommandEntry> parts{};  // in place of `make`: the commands that the next word chooses from
+};
+
+std::span<const CommandEntry> all_commands();
 
 /// Parses the words after the program's name and executes their command. Returns the exit status.
 int run_command_line(std::vector<std::string> words);

@@ -20,6 +20,7 @@
 #include "weir/node/run_command.hpp"
 #include "weir/node/server/node_command.hpp"
 #include "weir/node/server/worker_command.hpp"
+#include "weir/node/setup/commands.hpp"
 #include "weir/node/shell/sql_command.hpp"
 #include "weir/node/simulate_command.hpp"
 #include "weir/node/site_to_site/commands.hpp"
@@ -28,13 +29,6 @@
 namespace weir {
 namespace {
 
-struct CommandEntry {
-  const char* name;
-  const char* summary;  // null hides the command from help and suggestions
-  std::unique_ptr<Command> (*make)();
-  std::span<const CommandEntry> parts{};  // in place of `make`: the commands that the next word chooses from
-};
-
 constexpr auto site_to_site_commands = std::to_array<CommandEntry>({
     {"send", "Send files or lines to a remote input port", site_to_site::make_send_command},
     {"receive", "Take the packets of a remote output port", site_to_site::make_receive_command},
@@ -42,6 +36,7 @@ constexpr auto site_to_site_commands = std::to_array<CommandEntry>({
 });
 
 constexpr auto commands = std::to_array<CommandEntry>({
+    {"new", "Write a job project with a test", make_new_command},
     {"run", "Run a job, or go on with its unfinished run", make_run_command},
     {"sql", "Run SQL statements one by one, in a shell or from a file", make_sql_command},
     {"explain", "Show a job's chains, parallelism and exchanges", make_explain_command},
@@ -60,6 +55,8 @@ constexpr auto commands = std::to_array<CommandEntry>({
     {"upgrade", "Replace a running job with a new build, and keep its state", make_upgrade_command},
     {"site-to-site", "Send to NiFi or a Weir job, receive from one, or check a link", nullptr, site_to_site_commands},
     {"certificates", "Make a cluster's certificates and token", make_certificates_command},
+    {"manual", nullptr, make_manual_command},
+    {"complete", nullptr, make_complete_command},
 });
 
 std::uint64_t whole_number(const std::string& name, const std::string& text) {
@@ -142,6 +139,8 @@ void check_command_name(const std::string& word) {
 }
 
 }  // namespace
+
+std::span<const CommandEntry> all_commands() { return commands; }
 
 int run_command_line(std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");

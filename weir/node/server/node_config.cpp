@@ -230,7 +230,7 @@ void set_folders(const NodeKeys& keys, const Settings& defaults, NodeConfig& con
 }  // namespace
 
 void NodeFlags::declare(Parameters& parameters) {
-  parameters.text("--role", "ROLE", "all (the default), jobmanager or taskmanager", role);
+  parameters.text("--role", "all|jobmanager|taskmanager", "What the node is (all)", role);
   parameters.text("--listen", "HOST:PORT", "The port for other nodes (127.0.0.1:6123; a TaskManager picks one)",
                   listen);
   parameters.text("--http", "HOST:PORT", "A JobManager's REST port (127.0.0.1:8081)", http);
