@@ -45,6 +45,7 @@ weir_add_layer(node weir_actors weir_sql weir_testkit CLI11::CLI11 ${CMAKE_DL_LI
 target_link_libraries(weir_node PRIVATE PkgConfig::HTTPLIB OpenSSL::SSL nlohmann_json::nlohmann_json)
 target_link_libraries(weir_node PRIVATE ${YAML_CPP} ${ZOOKEEPER} ${BACKTRACE} ${LINE_EDITOR})
 weir_embed(weir_node project ${PROJECT_SOURCE_DIR}/templates/job *)
+weir_embed(weir_node dashboard ${CMAKE_CURRENT_SOURCE_DIR}/node/dashboard *.html *.js *.css *.svg)
 # ZooKeeper's client has symbols such as `hash`, which would take the place of a job's own.
 target_link_options(weir_node INTERFACE LINKER:--exclude-libs=libzookeeper_mt.a LINKER:--exclude-libs=libbacktrace.a)
 foreach(library edit tinfo bsd md)

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "weir/core/text.hpp"
+#include "weir/node/rest/dashboard.hpp"
 #include "weir/node/rest/reply_json.hpp"
 #include "weir/version.hpp"
 
@@ -32,16 +33,30 @@ bool names_this_server(const RestSettings& settings, const std::string& host) {
   }
 }
 
-std::optional<HttpReply> refusal_of_sender(const RestSettings& settings, HeaderLookup header) {
-  // The server has no pages, so any page is of another origin. "none" is an address that the user typed.
-  if (header("Origin") || header("Sec-Fetch-Site").value_or("none") != "none") {
-    return error_reply(403, "web pages may not use this API");
+bool is_probe(const HttpRequest& request) {
+  return request.method == "GET" && (request.path == "/health" || request.path == "/ready");
+}
+
+/// A browser sends at least one of these headers with all that a page can change or read. "none" is an address that
+/// the user typed, and another port of this host is only "same-site".
+bool is_from_foreign_page(const RestSettings& settings, HeaderLookup header) {
+  const std::string own_origin = (settings.tls ? "https://" : "http://") + header("Host").value_or("");
+  const std::string site = header("Sec-Fetch-Site").value_or("none");
+  return header("Origin").value_or(own_origin) != own_origin || (site != "none" && site != "same-origin");
+}
+
+std::optional<HttpReply> refusal_of_sender(const RestSettings& settings, const HttpRequest& request,
+                                           HeaderLookup header) {
+  // Any page may link to the dashboard.
+  const bool is_open = is_open_to_all(request);
+  if (!is_open && is_from_foreign_page(settings, header)) {
+    return error_reply(403, "no other web page than the dashboard may use this API");
   }
   if (settings.token.empty()) {
-    if (names_this_server(settings, header("Host").value_or(""))) return {};
+    if (is_probe(request) || names_this_server(settings, header("Host").value_or(""))) return {};
     return error_reply(403, "the Host header must name a loopback address or the advertised one");
   }
-  if (bears(settings.token, header("Authorization").value_or(""))) return {};
+  if (is_open || bears(settings.token, header("Authorization").value_or(""))) return {};
   HttpReply reply = error_reply(401,
                                 "the cluster's token is missing or wrong; give its folder with --certificates, or "
                                 "send it as 'Authorization: Bearer TOKEN'");
@@ -64,14 +79,18 @@ std::optional<HttpReply> refusal_of_body(const std::string& path, HeaderLookup h
 
 }  // namespace
 
-std::optional<HttpReply> refusal_of(const RestSettings& settings, const std::string& path, HeaderLookup header) {
-  if (auto refusal = refusal_of_sender(settings, header)) return refusal;
-  if (path.size() > max_url_path_bytes) return error_reply(414, "the path is too long");
+bool is_open_to_all(const HttpRequest& request) {
+  return is_probe(request) || (request.method == "GET" && is_dashboard_file(request.path));
+}
+
+std::optional<HttpReply> refusal_of(const RestSettings& settings, const HttpRequest& request, HeaderLookup header) {
+  if (auto refusal = refusal_of_sender(settings, request, header)) return refusal;
+  if (request.path.size() > max_url_path_bytes) return error_reply(414, "the path is too long");
   if (const std::string client = header(version_header).value_or(version); client != version) {
     return error_reply(400, "the client is Weir " + client + " and the cluster is Weir " + version +
                                 "; use the same version for both");
   }
-  return refusal_of_body(path, header);
+  return refusal_of_body(request.path, header);
 }
 
 }  // namespace weir

@@ -13,7 +13,10 @@ namespace weir {
 /// The value of the header with this name, if the request has it.
 using HeaderLookup = FunctionRef<std::optional<std::string>(const char* name)>;
 
+/// Whether it needs no token: the dashboard's files, and the probes of health.
+bool is_open_to_all(const HttpRequest& request);
+
 /// The reply that refuses the request, or nothing if its body may be read.
-std::optional<HttpReply> refusal_of(const RestSettings& settings, const std::string& path, HeaderLookup header);
+std::optional<HttpReply> refusal_of(const RestSettings& settings, const HttpRequest& request, HeaderLookup header);
 
 }  // namespace weir

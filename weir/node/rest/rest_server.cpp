@@ -5,6 +5,7 @@
 #include <httplib.h>
 
 #include "weir/core/text.hpp"
+#include "weir/node/rest/dashboard.hpp"
 #include "weir/node/rest/http_acceptor.hpp"
 #include "weir/node/rest/reply_json.hpp"
 #include "weir/node/rest/request_guard.hpp"
@@ -95,13 +96,13 @@ class RestServer::Listener final : public httplib::Server {
     set_pre_routing_handler([this](const Request& request, Response& response) {
       if (refuse(request, response)) return HandlerResponse::Handled;
       if (request.method == "POST") return HandlerResponse::Unhandled;
-      put(answer(*control_, without_body(request), request.target), response);
+      put(reply_to(request, without_body(request)), response);
       return HandlerResponse::Handled;
     });
     Post(".*", [this](const Request& from, Response& response, const httplib::ContentReader& reader) {
       HttpRequest request = without_body(from);
       std::optional<HttpReply> refusal = read_body(from, reader, request);
-      put(refusal ? std::move(*refusal) : answer(*control_, std::move(request), from.target), response);
+      put(refusal ? std::move(*refusal) : reply_to(from, std::move(request)), response);
     });
     set_error_handler(Handler([](const Request& /*request*/, Response& response) {
       if (response.body.empty()) put(error_reply(response.status, "the request is malformed or too large"), response);
@@ -129,12 +130,24 @@ class RestServer::Listener final : public httplib::Server {
       request.ranges.clear();
       request.headers.erase("Accept-Encoding");
       if (!request.has_header("Content-Length")) request.set_header("Content-Length", "0");
-      if (!refusal(request)) connection.admit();
+      // Strangers must not crowd out those who have shown the token.
+      if (!is_open_to_all(without_body(request)) && !refusal(request)) connection.admit();
     });
   }
 
+  HttpReply reply_to(const Request& from, HttpRequest request) const {
+    if (request.method == "GET" && is_dashboard_file(request.path)) return dashboard_file(request.path);
+    HttpReply reply = answer(*control_, std::move(request), from.target);
+    // A page can neither follow a redirect to another origin nor see where it leads, so it asks for another header.
+    if (const auto location = reply.headers.extract("Location")) {
+      reply.headers[from.get_header_value("Weir-Redirect") == "manual" ? "Weir-Location" : "Location"] =
+          location.mapped();
+    }
+    return reply;
+  }
+
   std::optional<HttpReply> refusal(const Request& request) const {
-    return refusal_of(settings_, request.path, [&](const char* name) {
+    return refusal_of(settings_, without_body(request), [&](const char* name) {
       return request.has_header(name) ? std::optional(request.get_header_value(name)) : std::nullopt;
     });
   }

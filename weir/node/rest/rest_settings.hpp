@@ -13,7 +13,7 @@ struct RestSettings {
   HostPort listen;      // port 0 picks a free one
   HostPort advertised;  // port 0 stands for the one that it listens on
   std::optional<TlsFiles> tls;
-  std::string token;  // the secret itself; if there is one, every request must bear it
+  std::string token;  // the secret itself; if there is one, every request for data must bear it
 };
 
 }  // namespace weir
