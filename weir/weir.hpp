@@ -12,4 +12,6 @@
 #include "weir/connectors/postgres/postgres.hpp"
 #include "weir/connectors/site_to_site/site_to_site.hpp"
 #include "weir/connectors/socket/socket_source.hpp"
+#include "weir/core/log.hpp"
+#include "weir/core/metrics.hpp"
 #include "weir/operators/api/job.hpp"

@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Node, "roles decide the slots and whom to join") {
   CHECK(read_node_config({.role = "jobmanager", .definitions = {"taskmanager.numberOfTaskSlots=4"}}).slots == 0);
   CHECK_THAT(refusal({.role = "all", .join = "127.0.0.1:1"}), Contains("only a TaskManager joins"));
   CHECK_THAT(refusal({.role = "jobmanager", .slots = 1}), Contains("has no slots"));
-  CHECK_THAT(refusal({.role = "taskmanager", .http = "127.0.0.1:1"}), Contains("has no REST port"));
+  CHECK_THAT(refusal({.role = "taskmanager", .http = "0.0.0.0:1"}), Contains("is open to other hosts"));
   CHECK_THAT(refusal({.role = "boss"}), Contains("--role takes one of all, jobmanager, taskmanager"));
   CHECK_THAT(refusal({.slots = 0}), Contains("--slots takes a whole number from 1"));
   CHECK_THAT(refusal({.join = "0.0.0.0:6123"}), Contains("cannot join"));

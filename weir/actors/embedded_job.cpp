@@ -30,6 +30,10 @@ void EmbeddedJob::request(JobRequest request) {
   agenda_.post([this, request = std::move(request)] { master_.on_request(request); });
 }
 
+void EmbeddedJob::inspect(std::function<void(const JobMaster&)> look) {
+  agenda_.post([this, look = std::move(look)] { look(master_); });
+}
+
 void EmbeddedJob::deploy(Attempt attempt) {
   auto deployment = std::make_shared<Deployment>(
       Deployment{std::move(attempt), spec_.plan, wire(*spec_.plan), spec_.make_spill_store, spec_.faults});

@@ -30,6 +30,8 @@ class EmbeddedJob final : private JobHost {
 
   /// Any thread may call it.
   void request(JobRequest request);
+  /// Any thread may call it. `look` is called on the master's loop, unless the job has ended.
+  void inspect(std::function<void(const JobMaster&)> look);
 
  private:
   void deploy(Attempt attempt) override;

@@ -109,7 +109,10 @@ void JobMaster::on_report(TaskReport report) {
     return on_stopped();
   }
   if (phase_ == Phase::stopping) return;
-  if (report.observations) on_observed(report.task, std::move(*report.observations));
+  if (report.observations) {
+    const bool has_finished = heard_[report.task].test(index_of(TaskFinished{}));
+    on_observed({report.task, std::move(*report.observations), report.traffic, has_finished});
+  }
   if (std::holds_alternative<CheckpointWanted>(report.news)) return on_request(RequestCheckpoint{});
   if (const auto* failed = std::get_if<TaskFailed>(&report.news)) return fail(*failed);
   if (auto* taken = std::get_if<SnapshotTaken>(&report.news)) {
@@ -158,9 +161,10 @@ void JobMaster::on_cancel(JobEnded ending) {
   stop_tasks();
 }
 
-void JobMaster::on_observed(std::size_t task, Observations observations) {
-  const bool has_new_posts = std::exchange(posts_[task], observations.posts) != observations.posts;
-  observer_(TaskObserved{task, std::move(observations)});
+void JobMaster::on_observed(TaskObserved observed) {
+  const Board& posts = observed.observations.posts;
+  const bool has_new_posts = std::exchange(posts_[observed.task], posts) != posts;
+  observer_(std::move(observed));
   if (!has_new_posts || std::exchange(is_board_due_, true)) return;
   agenda_.after(board_delay, [this] {
     is_board_due_ = false;
@@ -353,7 +357,12 @@ void JobMaster::enter(Phase phase) {
   ++phases_entered_;
 }
 
-std::string JobMaster::status() const {
+Duration JobMaster::checkpoint_age() const {
+  if (!is_checkpointing() && phase_ != Phase::committing) return {};
+  return std::chrono::floor<Duration>(environment_.steady_now() - began_);
+}
+
+std::string JobMaster::status(bool names_unfinished) const {
   const auto awaited = [&](const std::string& what, const decltype(TaskReport::news)& news) {
     std::vector<std::string> names;
     for (std::size_t task = 0; task < heard_.size(); ++task) {
@@ -366,16 +375,17 @@ std::string JobMaster::status() const {
     names.resize(std::min(names.size(), most_named));
     return names.empty() ? "" : "It waits for " + join(names) + more + " to " + what + ".";
   };
-  std::string unfinished = awaited("finish", TaskFinished{});
+  std::string unfinished = names_unfinished ? awaited("finish", TaskFinished{}) : "";
+  const std::string also = unfinished.empty() ? "" : " " + unfinished;
   switch (phase_) {
     case Phase::deploying: return awaited("start", TaskRunning{});
     case Phase::running: return unfinished;
-    case Phase::snapshotting: return awaited("take a snapshot", SnapshotTaken{}) + " " + unfinished;
-    case Phase::committing: return awaited("commit", CommitsDone{}) + " " + unfinished;
+    case Phase::snapshotting: return awaited("take a snapshot", SnapshotTaken{}) + also;
+    case Phase::committing: return awaited("commit", CommitsDone{}) + also;
     case Phase::stopping: return is_blocking_ ? "It waits for the disk." : awaited("stop", TaskStopped{});
     case Phase::backing_off: return "It waits to restart.";
     case Phase::ended: return "It has ended.";
-    default: return "It waits for the disk. " + unfinished;
+    default: return "It waits for the disk." + also;
   }
 }
 

@@ -38,8 +38,11 @@ class JobMaster {
   void on_request(const JobRequest& request);
 
   bool is_checkpointing() const { return phase_ == Phase::snapshotting || phase_ == Phase::publishing; }
+  /// How long the checkpoint under way has taken, with its commits; zero between two.
+  Duration checkpoint_age() const;
+  Duration checkpoint_interval() const { return spec_.settings.checkpoint_interval; }
   /// What the job is waiting for, as a sentence.
-  std::string status() const;
+  std::string status(bool names_unfinished = true) const;
 
  private:
   enum class Phase : std::uint8_t {
@@ -59,7 +62,7 @@ class JobMaster {
   void load();
   void deploy(Attempt attempt);
   void on_cancel(JobEnded ending);
-  void on_observed(std::size_t task, Observations observations);
+  void on_observed(TaskObserved observed);
   void show_board();
   void on_running();
   void continue_running(Duration longest_interval = Duration::max());

@@ -49,6 +49,8 @@ struct JobProgress {
 struct TaskObserved {
   std::size_t task;
   Observations observations;
+  Traffic traffic;
+  bool has_finished = false;
 };
 
 /// It is durable, and its output is committed.

@@ -4,6 +4,9 @@
 #include <deque>
 #include <ranges>
 
+#include "weir/actors/meters.hpp"
+#include "weir/core/operator_scope.hpp"
+
 namespace weir {
 namespace {
 
@@ -48,8 +51,11 @@ class OperatorChain::Stage final : public OperatorContext {
   Stage(OperatorChain& chain, const Node& node)
       : OperatorContext(chain.surroundings_.subtask, node, registry_for(node, chain.surroundings_.store)),
         chain_(chain),
-        links_by_port_(node.ports.size()) {
-    operator_ = on_behalf_of(node, [&] { return node.make(*this); });
+        links_by_port_(node.ports.size()),
+        meter_(node),
+        first_state_(chain.surroundings_.store.size()) {
+    operator_ = within([&] { return node.make(*this); });
+    end_state_ = chain.surroundings_.store.size();
   }
 
   void link(const Edge& edge, const Node& receiver, Stage* stage, std::size_t output) {
@@ -61,15 +67,29 @@ class OperatorChain::Stage final : public OperatorContext {
 
   template <class Call>
   void call(const Call& call) {
-    on_behalf_of(node(), [&] { call(*operator_); });
+    within([&] { call(*operator_); });
   }
 
   Status step(Instant now) {
-    return on_behalf_of(node(), [&] { return take_turn(now); });
+    const Counters before = subtask().counters;
+    const Status status = within([&] { return take_turn(now); });
+    if (status == Status::worked) meter_.on_step(before, subtask().counters);
+    return status;
+  }
+
+  OperatorMeter& meter() { return meter_; }
+
+  OperatorVitals measure(Instant::duration interval) {
+    OperatorVitals vitals = meter_.read(interval);
+    vitals.state_bytes = chain_.surroundings_.store.bytes_of(first_state_, end_state_);
+    call([&](const Operator& op) { op.add_vitals(vitals); });
+    if (has_ended_) vitals.watermark = end_of_time;
+    return vitals;
   }
 
   bool drain() {
     if (!operator_->is_draining()) return false;
+    chain_.last_active_ = this;
     call([&](Operator& op) {
       op.drain();
       chain_.surroundings_.store.make_room();
@@ -79,6 +99,12 @@ class OperatorChain::Stage final : public OperatorContext {
   }
 
  private:
+  template <class Action>
+  std::invoke_result_t<Action> within(const Action& action) {
+    const OperatorScope::Entered entered(scope_);
+    return on_behalf_of(node(), action);
+  }
+
   Status take_turn(Instant now) {
     // A source always has work, and is at a clean point between any two steps.
     const bool is_interrupted = node().source && (is_past_barrier_ || passing_ || !queue_.empty());
@@ -115,7 +141,10 @@ class OperatorChain::Stage final : public OperatorContext {
   bool is_due(Instant now) const { return may_wake() && (wake_at_ <= now || *is_rung_); }
 
   void deliver(Element element) {
-    if (auto* batch = std::get_if<Batch>(&element)) return operator_->on_batch(std::move(*batch));
+    if (auto* batch = std::get_if<Batch>(&element)) {
+      meter_.on_input(*batch);
+      return operator_->on_batch(std::move(*batch));
+    }
     if (const auto* quiet = std::get_if<InputQuiet>(&element)) return operator_->on_input_quiet(quiet->input);
     if (const auto* barrier = std::get_if<Barrier>(&element)) operator_->on_barrier(*barrier);
     if (const auto* idleness = std::get_if<Idleness>(&element)) operator_->on_idle(idleness->idle);
@@ -159,6 +188,7 @@ class OperatorChain::Stage final : public OperatorContext {
       throw_permanent("it emitted a batch without a timestamp for each row, on a stream that has timestamps");
     }
     if (subtask().tracks_origins) batch.origins.resize(batch.size());
+    meter_.on_output(batch, port);
     std::vector<Link>& links = links_by_port_[port];
     if (links.empty()) return;
     for (Link& link : std::span(links).first(links.size() - 1)) send(link, batch.copy());
@@ -189,6 +219,10 @@ class OperatorChain::Stage final : public OperatorContext {
 
   OperatorChain& chain_;
   std::vector<std::vector<Link>> links_by_port_;
+  OperatorScope scope_{monitor()};
+  OperatorMeter meter_;
+  std::size_t first_state_;  // its own are [first_state_, end_state_) of the store's
+  std::size_t end_state_ = 0;
   std::deque<Element> queue_;
   std::optional<Element> passing_;  // delivered, and to be passed on once the operator is done with it
   Instant wake_at_ = never;
@@ -232,7 +266,9 @@ OperatorChain::Status OperatorChain::step(Instant now) {
   for (const auto& stage : std::views::reverse(stages_)) {
     const Status status = stage->step(now);
     next_wake_ = std::min(next_wake_, stage->wake_time());
-    if (status != Status::drained) return status;
+    if (status == Status::drained) continue;
+    last_active_ = stage.get();
+    return status;
   }
   return Status::drained;
 }
@@ -268,6 +304,20 @@ bool OperatorChain::is_committing() {
 
 void OperatorChain::on_transmission() {
   for (const auto& stage : stages_) stage->call([](Operator& op) { op.on_transmission(); });
+}
+
+void OperatorChain::charge(Instant::duration time) {
+  if (last_active_ != nullptr) last_active_->meter().charge(time);
+}
+
+void OperatorChain::measure(Instant::duration interval, Vitals& vitals) {
+  Instant::duration charged{};
+  for (const auto& stage : stages_) charged += stage->meter().charged();
+  vitals.operators.clear();
+  for (const auto& stage : stages_) {
+    const double busy = vitals.busy * share_of(stage->meter().charged(), charged);
+    vitals.operators.emplace_back(stage->measure(interval)).busy = busy;
+  }
 }
 
 std::vector<StateDescription> declared_states(const Plan& plan, Environment& environment) {

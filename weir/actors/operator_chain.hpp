@@ -59,11 +59,17 @@ class OperatorChain {
   /// Sinks hold back no input until that checkpoint's barrier has come.
   void make_way_for(std::uint64_t checkpoint) { urgent_checkpoint_ = checkpoint; }
 
+  /// The time goes to the operator that has last worked, or held back its input.
+  void charge(Instant::duration time);
+  /// Ends an interval of this length, and divides the task's busy share among the operators.
+  void measure(Instant::duration interval, Vitals& vitals);
+
  private:
   class Stage;
 
   Surroundings surroundings_;
   std::vector<std::unique_ptr<Stage>> stages_;
+  Stage* last_active_ = nullptr;
   Instant next_wake_ = never;
   std::size_t past_barrier_ = 0;
   Barrier barrier_;

@@ -83,6 +83,7 @@ void Task::receive(const TaskCommand& command) {
     if (std::holds_alternative<EndInput>(command)) return operators_->end_input();
     operators_->on_checkpoint_complete(std::get<CheckpointComplete>(command).checkpoint);
     is_committing_ = true;
+    meter_.stir(subtask_.environment.steady_now());
   } catch (...) {
     fail();
   }
@@ -134,6 +135,7 @@ void Task::open() {
   // After the final checkpoint only its commits remain, which sinks make as they open.
   const bool only_commits = deployment_->start.manifest.run.finished;
   operators_->open(only_commits);
+  meter_.start(subtask_.environment.steady_now());
   phase_ = only_commits ? Phase::halted : Phase::running;
   report(TaskRunning{});
   is_committing_ = only_commits;
@@ -149,11 +151,15 @@ Instant Task::work() {
   Environment& environment = subtask_.environment;
   const Instant began = environment.steady_now();
   Instant now = began;
+  if (const auto waited = meter_.change_to(TaskMeter::Activity::idle, began); is_held_up_) operators_->charge(waited);
   bool has_more = true;
   for (int steps = 0; has_more && steps < max_steps_in_slice && now - began < slice; ++steps) {
     has_more = take_step(now);
-    now = environment.steady_now();
+    if (has_more && steps == 0) meter_.change_to(TaskMeter::Activity::busy, began);
+    const Instant before = std::exchange(now, environment.steady_now());
+    if (has_more) operators_->charge(now - before);
   }
+  meter_.change_to(activity_between_turns(has_more), now);
   if (!has_more || now - last_flush_ >= max_channel_wait) {
     outputs_.flush();
     last_flush_ = now;
@@ -169,20 +175,33 @@ Instant Task::work() {
 
 bool Task::take_step(Instant now) {
   next_wake_ = never;
-  if (phase_ != Phase::running || outputs_.is_blocked() || io_.is_full()) return false;
+  is_held_up_ = io_.is_full();
+  if (phase_ != Phase::running || outputs_.is_blocked() || is_held_up_) return false;
   const OperatorChain::Status status = operators_->step(now);
   if (status == OperatorChain::Status::worked) {
     if (const std::optional<Barrier> barrier = operators_->take_passed_barrier()) take_snapshot(*barrier);
-    if (operators_->has_ended() && !std::exchange(has_finished_, true)) report(TaskFinished{});
+    if (operators_->has_ended() && !std::exchange(has_finished_, true)) {
+      measure(now);
+      report(TaskFinished{}, new_observations());
+    }
     return true;
   }
   next_wake_ = operators_->next_wake();
-  if (status == OperatorChain::Status::waiting) return false;
+  is_held_up_ = status == OperatorChain::Status::waiting;
+  if (is_held_up_) return false;
   std::optional<Element> element = gate_.next(now);
   if (!element) return operators_->drain();
   operators_->push(std::move(*element));
   return true;
 }
+
+TaskMeter::Activity Task::activity_between_turns(bool has_more) const {
+  using enum TaskMeter::Activity;
+  if (has_more || is_held_up_) return busy;
+  return phase_ == Phase::running && outputs_.is_blocked() ? back_pressured : idle;
+}
+
+void Task::measure(Instant now) { operators_->measure(meter_.read(now, vitals_), vitals_); }
 
 void Task::take_snapshot(const Barrier& barrier) {
   subtask_.environment.reach("checkpoint: before snapshot");
@@ -197,18 +216,22 @@ void Task::take_snapshot(const Barrier& barrier) {
 }
 
 Instant Task::report_progress(Instant now) {
+  const auto next_reading = [&] { return phase_ == Phase::running ? meter_.next_reading() : never; };
+  const bool has_measured = next_reading() <= now;
+  if (has_measured) measure(now);
   // Other threads change metrics without a word, so those are looked at regularly.
   const bool is_monitored = subtask_.monitor.is_in_use();
   const bool has_moved = subtask_.counters != reported_ || traffic() != reported_traffic_;
-  if (!has_moved && !is_monitored) return never;
-  if (now - last_report_ < progress_interval) return last_report_ + progress_interval;
+  if (!has_moved && !is_monitored && !has_measured) return next_reading();
+  if (!has_measured && now - last_report_ < progress_interval) return last_report_ + progress_interval;
   last_report_ = now;
   if (std::optional<Observations> seen = new_observations(); seen || has_moved) report(TaskProgress{}, std::move(seen));
-  return is_monitored ? now + progress_interval : never;
+  return is_monitored ? now + progress_interval : next_reading();
 }
 
 std::optional<Observations> Task::new_observations() {
   Observations seen = subtask_.monitor.collect();
+  seen.vitals = vitals_;
   if (seen == reported_observations_) return std::nullopt;
   reported_observations_ = seen;
   reported_observations_.events.clear();

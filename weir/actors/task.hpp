@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "weir/actors/messages.hpp"
+#include "weir/actors/meters.hpp"
 #include "weir/actors/operator_chain.hpp"
 #include "weir/transport/input_gate.hpp"
 
@@ -51,6 +52,8 @@ class Task {
   void open();
   Instant work();
   bool take_step(Instant now);
+  TaskMeter::Activity activity_between_turns(bool has_more) const;
+  void measure(Instant now);
   void take_snapshot(const Barrier& barrier);
   void report_commits();
   Instant report_progress(Instant now);
@@ -75,6 +78,7 @@ class Task {
 
   Phase phase_ = Phase::created;
   std::shared_ptr<Restore> restore_;
+  bool is_held_up_ = false;  // by an operator or the disk
   bool has_finished_ = false;
   bool is_committing_ = false;
   bool has_asked_for_checkpoint_ = false;  // since its last snapshot
@@ -85,6 +89,8 @@ class Task {
   Counters reported_;
   Traffic reported_traffic_;
   Observations reported_observations_;
+  TaskMeter meter_;
+  Vitals vitals_;
 };
 
 }  // namespace weir

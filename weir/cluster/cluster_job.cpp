@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "weir/core/log.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
@@ -192,7 +193,8 @@ void ClusterJob::close() {
         is_closed_ = true;
         ended_job_.reset();
         held_folders_.reset();
-        agenda_.environment().log("the job " + id() + " (" + record_.view.name + ") " +
+        const LogSubject about(record_.view.id);
+        agenda_.environment().log("the job " + record_.view.name + " " +
                                   (state == JobState::failed
                                        ? "has failed: " + with_stack_trace(record_.view.failures.back())
                                    : state == JobState::finished ? "has finished"

@@ -88,9 +88,12 @@ struct CheckpointStatistics {
   std::vector<CheckpointView> history;  // the last few, oldest first
   std::optional<CheckpointView> latest_savepoint;
   std::optional<CheckpointView> latest_restore;  // `triggered` is when it was restored
+  Duration interval{0};
+  Duration age{0};        // of the one under way, with its commits
+  std::string waits_for;  // a sentence about that one
 };
 WEIR_RECORD(CheckpointStatistics, completed, failed, restored, is_in_progress, history, latest_savepoint,
-            latest_restore)
+            latest_restore, interval, age, waits_for)
 
 struct TaskView {
   enum class State : std::uint8_t { scheduled, deploying, running, finished, cancelled, failed };
@@ -101,8 +104,9 @@ struct TaskView {
   std::uint64_t rows_sent = 0;
   std::vector<Sample> samples;
   std::vector<Remark> troubles;
+  Vitals vitals;
 };
-WEIR_RECORD(TaskView, state, task_manager, rows_received, rows_sent, samples, troubles)
+WEIR_RECORD(TaskView, state, task_manager, rows_received, rows_sent, samples, troubles, vitals)
 
 struct EventView {
   Timestamp time;
@@ -159,6 +163,8 @@ struct TaskManagerView {
 struct ClusterView {
   std::vector<TaskManagerView> task_managers;
   std::vector<JobView> jobs;  // oldest first
+  std::string leader_url;
+  bool is_embedded = false;  // one job in a process of its own, and no cluster
 };
 
 /// A part of what an attached job has printed. Offsets count bytes from the start of one leader's term.
@@ -181,6 +187,8 @@ class Control {
  public:
   virtual ~Control() = default;
 
+  /// Why the node should get no work for now; empty if it should. It neither blocks nor throws.
+  virtual std::string unreadiness() { return {}; }
   virtual ClusterView cluster() = 0;
   virtual JobView job(const std::string& id) = 0;
   /// Returns once the job is stored. A refusal shows later, as a job that fails before it has run.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weir/cluster/job_history.hpp"
 #include "weir/cluster/preparation.hpp"
 
 namespace weir {
@@ -12,8 +13,8 @@ constexpr Duration time_for_the_cause{100};
 
 }  // namespace
 
-Execution::Execution(const JobContext& context, protocol::Deploy order, const StoredPackage& code,
-                     std::span<const Share> shares, ExecutionObserver observer)
+Execution::Execution(const JobContext& context, const std::string& job, protocol::Deploy order,
+                     const StoredPackage& code, std::span<const Share> shares, ExecutionObserver observer)
     : context_(context),
       agenda_(context.agenda.loop(), context.agenda.environment()),
       observer_(std::move(observer)),
@@ -24,7 +25,7 @@ Execution::Execution(const JobContext& context, protocol::Deploy order, const St
     WorkerObserver events{[this] { on_ready(); },
                           [this, index](protocol::Message message) { on_message(index, std::move(message)); },
                           [this, index](const WorkerEnd& end) { on_end(parts_[index], end); }};
-    parts_.push_back({share, context.fleet.launch(share.node.id, share.slots, std::move(events))});
+    parts_.push_back({share, context.fleet.launch(job, share.node.id, share.slots, std::move(events))});
     order.peers.push_back(
         {parts_.back().worker->ticket(), share.node.address, share.slots, share.node.state_memory / share.node.slots});
   }
@@ -98,10 +99,7 @@ void Execution::on_report(Part& part, TaskReport report) {
   TaskView& view = tasks_[report.task];
   view.rows_received = std::max(view.rows_received, report.traffic.received);
   view.rows_sent = std::max(view.rows_sent, report.traffic.sent);
-  if (report.observations) {
-    view.samples = report.observations->samples;
-    view.troubles = report.observations->troubles;
-  }
+  if (report.observations) note_observations(view, *report.observations);
   if (std::holds_alternative<TaskRunning>(report.news)) view.state = TaskView::State::running;
   if (std::holds_alternative<TaskFinished>(report.news)) view.state = TaskView::State::finished;
   if (const auto* failed = std::get_if<TaskFailed>(&report.news)) {

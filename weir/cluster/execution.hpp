@@ -26,8 +26,8 @@ struct ExecutionObserver {
 class Execution {
  public:
   /// `order` lacks its peers, and the library, which `code` has.
-  Execution(const JobContext& context, protocol::Deploy order, const StoredPackage& code, std::span<const Share> shares,
-            ExecutionObserver observer);
+  Execution(const JobContext& context, const std::string& job, protocol::Deploy order, const StoredPackage& code,
+            std::span<const Share> shares, ExecutionObserver observer);
 
   /// Not StopTask.
   void command(const TaskCommand& command);

@@ -73,7 +73,7 @@ void Fleet::probe(const Member& member, std::vector<std::string> paths,
   protocol::send(network_, member.link, protocol::Probe{last_question_, std::move(paths)});
 }
 
-std::unique_ptr<Fleet::WorkerHandle> Fleet::launch(const std::string& node, std::uint32_t slots,
+std::unique_ptr<Fleet::WorkerHandle> Fleet::launch(const std::string& job, const std::string& node, std::uint32_t slots,
                                                    WorkerObserver observer) {
   Environment& environment = agenda_.environment();
   std::string ticket = format_id(environment.random());
@@ -81,7 +81,7 @@ std::unique_ptr<Fleet::WorkerHandle> Fleet::launch(const std::string& node, std:
   member.busy_slots += slots;
   ++member.workers;
   workers_.emplace(ticket, LaunchedWorker{node, slots, std::move(observer)});
-  protocol::send(network_, member.link, protocol::Launch{ticket});
+  protocol::send(network_, member.link, protocol::Launch{ticket, job});
   kill_later(ticket, time_to_start, true);
   return std::make_unique<WorkerHandle>(*this, std::move(ticket));
 }

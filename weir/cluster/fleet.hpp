@@ -59,7 +59,8 @@ class Fleet {
   /// `on_answer` is never called if the node is lost first.
   void probe(const Member& member, std::vector<std::string> paths,
              std::function<void(std::optional<std::uint32_t>)> on_answer);
-  std::unique_ptr<WorkerHandle> launch(const std::string& node, std::uint32_t slots, WorkerObserver observer);
+  std::unique_ptr<WorkerHandle> launch(const std::string& job, const std::string& node, std::uint32_t slots,
+                                       WorkerObserver observer);
 
  private:
   struct LaunchedWorker {

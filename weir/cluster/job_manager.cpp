@@ -10,7 +10,9 @@ namespace {
 /// Others do not, so that running jobs can be watched while the Coordinator is down.
 class BlockingControl final : public Control {
  public:
-  explicit BlockingControl(JobManager& manager) : manager_(manager) {}
+  BlockingControl(JobManager* manager, const TaskManager& agent) : manager_(manager), agent_(agent) {}
+
+  std::string unreadiness() override { return agent_.unreadiness(); }
 
   ClusterView cluster() override {
     return ask<ClusterView>([](Leadership& leader, auto& answer) {
@@ -57,9 +59,10 @@ class BlockingControl final : public Control {
   template <class Result, class Question>
   Result ask(Question question) {
     constexpr std::chrono::seconds patience{3};  // less than a client's, which thus learns that the cluster exists
+    if (manager_ == nullptr) throw NotLeader{};
     auto promise = std::make_shared<std::promise<Result>>();
     std::future<Result> result = promise->get_future();
-    manager_.post([&manager = manager_, answer = std::move(promise), question = std::move(question)]() mutable {
+    manager_->post([&manager = *manager_, answer = std::move(promise), question = std::move(question)]() mutable {
       try {
         question(manager.leadership(), answer);
       } catch (const NoSuchJob&) {
@@ -81,7 +84,8 @@ class BlockingControl final : public Control {
     }
   }
 
-  JobManager& manager_;
+  JobManager* manager_;
+  const TaskManager& agent_;
 };
 
 }  // namespace
@@ -130,6 +134,8 @@ void JobManager::beat() {
   agenda_.after(setup_.heartbeat_interval, [this] { beat(); });
 }
 
-std::unique_ptr<Control> make_control(JobManager& manager) { return std::make_unique<BlockingControl>(manager); }
+std::unique_ptr<Control> make_control(JobManager* manager, const TaskManager& agent) {
+  return std::make_unique<BlockingControl>(manager, agent);
+}
 
 }  // namespace weir

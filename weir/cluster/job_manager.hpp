@@ -7,6 +7,7 @@
 #include <string>
 
 #include "weir/cluster/leadership.hpp"
+#include "weir/cluster/task_manager.hpp"
 
 namespace weir {
 
@@ -36,7 +37,8 @@ class JobManager {
   std::unique_ptr<Leadership> leadership_;
 };
 
-/// For threads other than the JobManager's own, such as those of the REST server.
-std::unique_ptr<Control> make_control(JobManager& manager);
+/// For threads other than the JobManager's own, such as those of the REST server. A node without a JobManager
+/// only says whether it is ready.
+std::unique_ptr<Control> make_control(JobManager* manager, const TaskManager& agent);
 
 }  // namespace weir

@@ -2,29 +2,17 @@
 
 #include <algorithm>
 
+#include "weir/cluster/diagnosis.hpp"
+#include "weir/core/log.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
 namespace {
 
-constexpr std::size_t kept_in_history = 16;
-constexpr std::size_t kept_events = 64;
 // Killing a worker is as safe as a crash, so a restart does not wait long for one that is busy.
 constexpr Duration patience_before_restart{200};
 
-template <class T>
-void add_to_history(std::vector<T>& history, T entry, std::size_t kept = kept_in_history) {
-  if (history.size() >= kept) history.erase(history.begin());
-  history.push_back(std::move(entry));
-}
-
 }  // namespace
-
-void set_state(JobView& view, JobState state, Timestamp now) {
-  if (std::exchange(view.state, state) != state) view.changed = now;
-}
-
-void add_failure(JobView& view, Failure failure) { add_to_history(view.failures, std::move(failure)); }
 
 JobRun::JobRun(const JobContext& context, RecordKeeper& keeper, PrintBuffer& printed,
                std::unique_ptr<SharingCheck> sharing)
@@ -131,8 +119,8 @@ void JobRun::execute(const std::vector<Share>& free) {
           },
       .on_print = [this](std::string lines,
                          auto give_credit) { printed_.add(std::move(lines), std::move(give_credit)); }};
-  execution_ = std::make_unique<Execution>(context_, std::move(order), record.code, place(free, job_.outline.slots()),
-                                           std::move(observer));
+  execution_ = std::make_unique<Execution>(context_, view_.id, std::move(order), record.code,
+                                           place(free, job_.outline.slots()), std::move(observer));
 }
 
 void JobRun::on_event(const JobEvent& event) {
@@ -140,24 +128,27 @@ void JobRun::on_event(const JobEvent& event) {
   Environment& environment = agenda_.environment();
   if (const auto* observed = std::get_if<TaskObserved>(&event)) {
     for (const Remark& remark : observed->observations.events) {
-      environment.log("the job " + view_.id + ", '" + remark.owner + "': " + remark.text);
-      add_to_history(view_.events, {environment.now(), remark}, kept_events);
+      const LogSubject about(view_.id, remark.owner);
+      environment.log(remark.text);
+      add_event(view_, remark, environment.now());
     }
     return;
   }
   context_.reconcile_soon();
   if (const auto* started = std::get_if<JobStarted>(&event)) return on_started(*started);
-  if (const auto* done = std::get_if<CheckpointDone>(&event)) return on_checkpoint(*done);
+  if (const auto* done = std::get_if<CheckpointDone>(&event)) return add_checkpoint(view_, *done, environment.now());
   if (const auto* saved = std::get_if<SavepointDone>(&event)) return void(savepoint_done_ = *saved);
   if (const auto* restarting = std::get_if<JobRestarting>(&event)) {
     on_failure(restarting->cause);
     ++view_.restarts;
     set_state(view_, JobState::restarting, environment.now());
-    environment.log("the job " + view_.id + " restarts: " + restarting->cause.what());
+    const LogSubject about(view_.id);
+    environment.log(std::string("the job restarts: ") + restarting->cause.what());
     keeper_.save();
   } else if (const auto* ending = std::get_if<JobEnding>(&event)) {
     const JobEnded::How how = ending->outcome.how;
     ends_well_ = how == JobEnded::How::finished || how == JobEnded::How::stopped;
+    if (how == JobEnded::How::finished) explain_finish(ending->outcome.counters);
     if (const std::optional<Error>& error = ending->outcome.error) {
       on_failure(*error);
       set_state(view_, JobState::failing, environment.now());
@@ -170,22 +161,16 @@ void JobRun::on_event(const JobEvent& event) {
 }
 
 void JobRun::on_started(const JobStarted& started) {
-  const Timestamp now = agenda_.environment().now();
   is_running_ = has_run_ = true;
   if (view_.state == JobState::created) keeper_.save();
-  set_state(view_, JobState::running, now);
-  if (started.checkpoint == 0) return;
-  ++view_.checkpoints.restored;
-  view_.checkpoints.latest_restore = {
-      .id = started.checkpoint, .triggered = now, .took = started.took, .path = job_.checkpoint_folder};
+  note_start(view_, started, agenda_.environment().now());
 }
 
-void JobRun::on_checkpoint(const CheckpointDone& done) {
-  const auto took = std::chrono::ceil<Duration>(done.took);
-  ++view_.checkpoints.completed;
-  add_to_history(view_.checkpoints.history,
-                 {done.checkpoint, agenda_.environment().now() - took, took, done.written_bytes, done.state_bytes,
-                  static_cast<std::uint32_t>(job_.outline.tasks()), job_.checkpoint_folder});
+void JobRun::explain_finish(const Counters& counters) {
+  JobView last = view_;
+  describe(last);
+  last.counters = counters;
+  for (Finding& finding : explain_empty_result(last)) view_.notices.push_back(std::move(finding.text));
 }
 
 void JobRun::on_failure(const Error& error) {
@@ -199,7 +184,7 @@ void JobRun::on_failure(const Error& error) {
 void JobRun::describe(JobView& view) const {
   if (execution_) view.tasks = execution_->tasks();
   if (outcome_) return;
-  view.checkpoints.is_in_progress = master_.is_checkpointing();
+  note_checkpointing(view.checkpoints, master_);
   view.missing_slots = missing_slots_;
   std::vector<std::string> troubles = environment_->storage().troubles();
   if (troubles.empty() && execution_) troubles = execution_->store_troubles();

@@ -7,14 +7,11 @@
 
 #include "weir/actors/job_master.hpp"
 #include "weir/cluster/execution.hpp"
+#include "weir/cluster/job_history.hpp"
 #include "weir/cluster/print_buffer.hpp"
 #include "weir/cluster/sharing_check.hpp"
 
 namespace weir {
-
-void set_state(JobView& view, JobState state, Timestamp now);
-/// Keeps the last few.
-void add_failure(JobView& view, Failure failure);
 
 class JobRun final : private JobHost {
  public:
@@ -49,7 +46,7 @@ class JobRun final : private JobHost {
   void execute(const std::vector<Share>& free);
   void on_event(const JobEvent& event);
   void on_started(const JobStarted& started);
-  void on_checkpoint(const CheckpointDone& done);
+  void explain_finish(const Counters& counters);
   void on_failure(const Error& error);
 
   const JobContext& context_;

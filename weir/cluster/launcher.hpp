@@ -13,8 +13,9 @@ namespace weir {
 struct WorkerOrder {
   std::string ticket;       // letters and digits, unlike any other: it names the worker to all who talk to it
   std::string job_manager;  // the address that the worker reports to
+  std::string job;          // its id, for the log
 };
-WEIR_RECORD(WorkerOrder, ticket, job_manager)
+WEIR_RECORD(WorkerOrder, ticket, job_manager, job)
 
 struct WorkerExit {
   enum class How : std::uint8_t {

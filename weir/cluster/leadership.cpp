@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weir/core/log.hpp"
+
 namespace weir {
 namespace {
 
@@ -61,7 +63,7 @@ void Leadership::recover() {
 bool Leadership::has_running_job() const { return std::ranges::any_of(jobs_, &ClusterJob::is_running); }
 
 ClusterView Leadership::view() const {
-  ClusterView view;
+  ClusterView view{.leader_url = context_.setup.contact.url};
   for (const auto& [node, member] : fleet_.members()) {
     if (member.node.slots == 0) continue;
     view.task_managers.push_back({member.node, member.free_slots(), member.is_draining, agenda_.environment().now()});
@@ -82,7 +84,9 @@ ClusterJob& Leadership::submit(Submission submission) {
   if (std::ranges::count(jobs_, false, &ClusterJob::is_closed) >= max_unended_jobs) {
     throw_permanent("the cluster already has " + std::to_string(max_unended_jobs) + " jobs that have not ended");
   }
-  agenda_.environment().log("the job " + submission.id + " (" + submission.package.name + ") is submitted");
+  const std::string id = submission.id;
+  const LogSubject about(id);
+  agenda_.environment().log("the job " + submission.package.name + " is submitted");
   return jobs_.emplace_back(context_, std::move(submission));
 }
 

@@ -62,7 +62,7 @@ void Preparation::launch(const Member& member) {
     request_.defaults.emplace_back(parallelism_key, std::to_string(std::min({node_.cores, slots, max_parallelism})));
   }
   worker_ = context_.fleet.launch(
-      node_.id, 0,
+      id_, node_.id, 0,
       {[this] { send_request(); }, [this](protocol::Message message) { on_message(std::move(message)); },
        [this](const WorkerEnd& end) { on_end(end); }});
 }

@@ -43,8 +43,9 @@ WEIR_RECORD(ProbeAnswer, id, first_missing)
 
 struct Launch {
   std::string ticket;
+  std::string job;
 };
-WEIR_RECORD(Launch, ticket)
+WEIR_RECORD(Launch, ticket, job)
 struct Kill {
   std::string ticket;
   bool wants_stack_trace = false;

@@ -1,5 +1,6 @@
 #include "weir/cluster/record_keeper.hpp"
 
+#include "weir/core/log.hpp"
 namespace weir {
 
 RecordKeeper::RecordKeeper(JobRecord record, bool is_stored, std::shared_ptr<JobStore> store, const Agenda& parent,
@@ -35,7 +36,8 @@ void RecordKeeper::write() {
     may_be_stored_ = !has_given_up_;
     if (error && !has_given_up_) {
       if (std::exchange(trouble_, error->what()).empty()) {
-        agenda_.environment().log("cannot store the job " + record_.view.id + " for now: " + trouble_);
+        const LogSubject about(record_.view.id);
+        agenda_.environment().log("cannot store the job for now: " + trouble_);
       }
       return agenda_.after(retry_delay, [this] { write(); });
     }

@@ -39,6 +39,11 @@ void TaskManager::drain(Action then) {
   });
 }
 
+std::string TaskManager::unreadiness() const {
+  if (is_draining_) return "this node is draining";
+  return has_joined_ ? "" : "this node has not joined a leader";
+}
+
 void TaskManager::follow(const std::string& address) {
   if (address == leader_) return;
   leader_ = address;
@@ -74,7 +79,7 @@ void TaskManager::on_message(protocol::Message message) {
     // A node that a Coordinator informs hears of the right leader from there.
     if (!setup_.join.empty() && !was_redirected && !redirect->address.empty()) dialled_ = redirect->address;
   } else if (const auto* order = std::get_if<protocol::Launch>(&message)) {
-    launch(order->ticket);
+    launch(*order);
   } else if (const auto* kill = std::get_if<protocol::Kill>(&message)) {
     launcher_.kill(kill->ticket, kill->wants_stack_trace);
   } else if (const auto* probe = std::get_if<protocol::Probe>(&message)) {
@@ -84,9 +89,10 @@ void TaskManager::on_message(protocol::Message message) {
   }
 }
 
-void TaskManager::launch(const std::string& ticket) {
+void TaskManager::launch(const protocol::Launch& order) {
+  const std::string& ticket = order.ticket;
   workers_.insert(ticket);
-  launcher_.launch({ticket, dialled_}, agenda_.callback<WorkerExit>([this, ticket](WorkerExit exit) {
+  launcher_.launch({ticket, dialled_, order.job}, agenda_.callback<WorkerExit>([this, ticket](WorkerExit exit) {
     if (workers_.erase(ticket) > 0) protocol::send(*network_, link_, protocol::Exited{ticket, std::move(exit)});
   }));
 }
@@ -112,7 +118,7 @@ void TaskManager::answer(const protocol::Probe& probe) {
 void TaskManager::lose_leader(const std::string& reason, bool is_refusal) {
   network_->close(std::exchange(link_, 0));
   for (const std::string& ticket : std::exchange(workers_, {})) launcher_.kill(ticket, false);
-  const std::string trouble = (std::exchange(has_joined_, false) ? "lost" : "cannot join") +
+  const std::string trouble = (has_joined_.exchange(false) ? "lost" : "cannot join") +
                               std::string(" the JobManager at ") + dialled_ + ": " + reason;
   if (std::exchange(last_trouble_, trouble) != trouble) agenda_.environment().log(trouble);
   if (on_drained_) std::exchange(on_drained_, nullptr)();

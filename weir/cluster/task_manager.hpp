@@ -2,6 +2,7 @@
 // node that is only a JobManager has one too, without slots, so that the leader can check what it shares.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <set>
@@ -32,13 +33,15 @@ class TaskManager {
   /// Asks the leader to move the node's jobs away. `then` is called on the loop once none is left. Any thread may call
   /// it.
   void drain(Action then);
+  /// As Control has it. Any thread may call it.
+  std::string unreadiness() const;
 
  private:
   void follow(const std::string& address);
   void dial();
   void on_event(const LinkEvent& event);
   void on_message(protocol::Message message);
-  void launch(const std::string& ticket);
+  void launch(const protocol::Launch& order);
   void answer(const protocol::Probe& probe);
   void lose_leader(const std::string& reason, bool is_refusal);
   void beat();
@@ -51,13 +54,13 @@ class TaskManager {
   std::string leader_;   // the address that it has been given
   std::string dialled_;  // that, or the one that it was redirected to
   LinkId link_ = 0;
-  bool has_joined_ = false;
+  std::atomic<bool> has_joined_ = false;
   std::uint64_t dials_ = 0;  // a retry is void once there has been another
   Duration retry_delay_{0};
   std::string last_trouble_;
   std::set<std::string> workers_;
   Action on_drained_;
-  bool is_draining_ = false;
+  std::atomic<bool> is_draining_ = false;
 };
 
 }  // namespace weir

@@ -1,7 +1,9 @@
 #include "weir/core/monitor.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <cmath>
 #include <mutex>
 #include <tuple>
 
@@ -11,7 +13,6 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t max_metrics = 10'000;
 constexpr std::size_t max_uncollected_events = 32;
 
 void check_metric_name(const std::string& name) {
@@ -22,6 +23,24 @@ void check_metric_name(const std::string& name) {
 }
 
 }  // namespace
+
+void check_metric(const std::string& name, const Labels& labels, const std::vector<double>& bounds) {
+  check_metric_name(name);
+  for (const char* prefix : {"cluster_", "job_", "subtask_", "operator_"}) {
+    if (name.starts_with(prefix)) throw_usage("the metric '" + name + "' begins with " + prefix + ", as Weir's own do");
+  }
+  for (const auto& [label, value] : labels) {
+    check_metric_name(label);
+    constexpr std::array<std::string_view, 5> own{"job_id", "job_name", "operator", "subtask", "le"};
+    if (label.starts_with("__") || std::ranges::count(own, label) > 0) {
+      throw_usage("the metric '" + name + "' cannot have the label '" + label + "', which is reserved");
+    }
+  }
+  if (std::ranges::adjacent_find(bounds, std::greater_equal<>()) != bounds.end() ||
+      !std::ranges::all_of(bounds, [](double bound) { return std::isfinite(bound); })) {
+    throw_usage("the bounds of the histogram '" + name + "' must rise, and be finite");
+  }
+}
 
 class detail::MonitorState {
  public:
@@ -49,8 +68,7 @@ class detail::MonitorState {
       if (found->second.kind != kind) throw_usage("two kinds of metric are named '" + name + "'");
       return found->second.cell;
     }
-    check_metric_name(name);
-    for (const auto& label : labels) check_metric_name(label.first);
+    check_metric(name, labels, bounds);
     if (metrics.size() >= max_metrics) {
       throw_usage("the metric '" + name + "' is past the limit of " + format_count(max_metrics) +
                   " in a subtask; do not label metrics with keys or ids");
@@ -77,10 +95,10 @@ class detail::MonitorState {
   Board board;
 };
 
-void Histogram::observe(double value) const {
-  const auto bucket = static_cast<std::size_t>(std::ranges::lower_bound(cell->bounds, value) - cell->bounds.begin());
-  cell->counts[bucket].fetch_add(1, std::memory_order_relaxed);
-  cell->value.fetch_add(value, std::memory_order_relaxed);
+void detail::MetricCell::observe(double seen) {
+  const auto bucket = static_cast<std::size_t>(std::ranges::lower_bound(bounds, seen) - bounds.begin());
+  counts[bucket].fetch_add(1, std::memory_order_relaxed);
+  add(seen);
 }
 
 Monitor::Monitor(std::function<void()> notify) : state_(std::make_shared<detail::MonitorState>()) {
@@ -102,8 +120,6 @@ Gauge Monitor::gauge(const std::string& name, const Labels& labels) const {
 }
 
 Histogram Monitor::histogram(const std::string& name, std::vector<double> bounds, const Labels& labels) const {
-  if (std::ranges::adjacent_find(bounds, std::greater_equal<>()) != bounds.end())
-    throw_usage("the bounds of the histogram '" + name + "' must rise");
   return {state_->metric(owner_, name, labels, Sample::Kind::histogram, std::move(bounds))};
 }
 

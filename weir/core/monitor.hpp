@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weir/core/record.hpp"
+#include "weir/core/vitals.hpp"
 
 namespace weir {
 
@@ -49,38 +50,47 @@ struct Observations {
   std::vector<Remark> events;  // since the last time
   std::vector<Remark> troubles;
   Board posts;
+  Vitals vitals;
 
   bool operator==(const Observations&) const = default;
 };
-WEIR_RECORD(Observations, samples, events, troubles, posts)
+WEIR_RECORD(Observations, samples, events, troubles, posts, vitals)
 
 namespace detail {
 
 struct MetricCell {
+  void add(double amount) { value.fetch_add(amount, std::memory_order_relaxed); }
+  void set(double now) { value.store(now, std::memory_order_relaxed); }
+  void observe(double seen);
+
   std::atomic<double> value = 0;
   std::vector<double> bounds;
   std::vector<std::atomic<std::uint64_t>> counts;
 };
 class MonitorState;
+inline constexpr std::size_t max_metrics = 10'000;
 
 }  // namespace detail
 
 // Any thread may use these three, and copies count together. They start at zero with each attempt.
 
 struct Counter {
-  void add(double amount = 1) const { cell->value.fetch_add(amount, std::memory_order_relaxed); }
+  void add(double amount = 1) const { cell->add(amount); }
   std::shared_ptr<detail::MetricCell> cell;
 };
 
 struct Gauge {
-  void set(double value) const { cell->value.store(value, std::memory_order_relaxed); }
+  void set(double value) const { cell->set(value); }
   std::shared_ptr<detail::MetricCell> cell;
 };
 
 struct Histogram {
-  void observe(double value) const;
+  void observe(double value) const { cell->observe(value); }
   std::shared_ptr<detail::MetricCell> cell;
 };
+
+/// Throws a usage error for a name that Prometheus would refuse or Weir uses itself, and for bounds that do not rise.
+void check_metric(const std::string& name, const Labels& labels, const std::vector<double>& bounds);
 
 /// One operator's handle. Any thread may use a copy, also after the operator is gone.
 class Monitor {
@@ -90,9 +100,9 @@ class Monitor {
   Monitor() : Monitor(nullptr) {}
   /// A handle whose observations are collected together with this one's.
   Monitor for_operator(std::string name) const;
+  const std::string& owner() const { return owner_; }
 
-  // The same name and labels give the same metric. Throws a usage error for a name that Prometheus would refuse, and
-  // past 10,000 metrics in a task.
+  // The same name and labels give the same metric. Throws what check_metric() does, and past 10,000 metrics in a task.
   Counter counter(const std::string& name, const Labels& labels = {}) const;
   Gauge gauge(const std::string& name, const Labels& labels = {}) const;
   Histogram histogram(const std::string& name, std::vector<double> bounds, const Labels& labels = {}) const;

@@ -96,6 +96,14 @@ const std::vector<Option>& options() {
       {"table.exec.legacy-cast-behaviour", [](Settings&, Text v) { choice(v, {"disabled"}); }},
       {"table.exec.sink.not-null-enforcer", [](Settings&, Text v) { choice(v, {"error"}); }},
       {"table.exec.sink.type-length-enforcer", [](Settings&, Text v) { choice(v, {"ignore"}); }},
+      {"log.format",
+       [](Settings& s, Text v) {
+         s.log.format = LogSettings::Format(choice(v, {"brief", "text", "json"}));
+       }},
+      {"log.level",
+       [](Settings& s, Text v) {
+         s.log.level = LogSettings::Level(choice(v, {"debug", "info", "warn", "error"}));
+       }},
       {"weir.scheduler",
        [](Settings& s, Text v) {
          s.work_stealing = choice(v, {"sharing", "stealing"}) == 1;

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "weir/core/log.hpp"
 #include "weir/core/time.hpp"
 
 namespace weir {
@@ -59,6 +60,7 @@ struct Settings {
   Duration max_restart_delay = std::chrono::minutes{1};
 
   bool work_stealing = false;
+  LogSettings log;
 
   std::string time_zone = "UTC";  // of SQL's TIMESTAMP_LTZ
   Duration state_ttl{0};          // of SQL's unbounded joins, groups and ranks; zero: for ever

@@ -10,6 +10,7 @@
 
 #include <cxxabi.h>
 #include <fmt/format.h>
+#include <unistr.h>
 
 namespace weir {
 namespace {
@@ -29,6 +30,40 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
+
+namespace {
+
+std::string escaped(std::string_view text, std::string_view kept) {
+  std::string out;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    // UTF-8 writes the controls U+0080 to U+009F as 0xC2 and their own value.
+    const bool is_wide = text[at] == '\xC2' && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
+    const auto byte = static_cast<unsigned char>(text[is_wide ? ++at : at]);
+    const bool is_control = is_wide || byte < 0x20 || byte == 0x7F;
+    if (is_control && kept.find(text[at]) == std::string_view::npos) {
+      out += fmt::format("\\x{:02x}", byte);
+    } else {
+      out += text[at];
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) { return escaped(text, ""); }
+
+std::string printable_lines(std::string_view text) { return escaped(text, "\n\t"); }
+
+std::string with_valid_utf8(std::string_view text) {
+  std::string valid;
+  while (const auto* bad = ::u8_check(reinterpret_cast<const std::uint8_t*>(text.data()), text.size())) {
+    const auto good = static_cast<std::size_t>(reinterpret_cast<const char*>(bad) - text.data());
+    valid.append(text.substr(0, good)).append("\uFFFD");
+    text.remove_prefix(good + 1);
+  }
+  return valid.append(text);
+}
 
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';

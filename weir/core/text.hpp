@@ -13,6 +13,13 @@ namespace weir {
 /// Appends `text` as a quoted JSON string.
 void append_json_string(std::string& out, std::string_view text);
 
+/// With control characters written as \xNN, so that a job's text cannot drive a terminal or forge a line.
+std::string printable(std::string_view text);
+/// The same, but line ends and tabs stay.
+std::string printable_lines(std::string_view text);
+/// Each byte that is not UTF-8 becomes U+FFFD.
+std::string with_valid_utf8(std::string_view text);
+
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 /// The parts between separators, without the white space around them. Empty ones are left out.
 std::vector<std::string> split_list(std::string_view text, char separator);

@@ -20,6 +20,7 @@ class WatermarkMerger {
   Timestamp watermark(std::size_t input) const { return inputs_[input].watermark; }
   /// An input that is idle or has ended holds nothing back.
   void set_active(std::size_t input, bool active);
+  bool is_active(std::size_t input) const { return inputs_[input].active; }
   bool any_active() const { return active_ > 0; }
 
   /// Turns the marks of a batch from `input` into those of the result, dropping the ones that do not move it.

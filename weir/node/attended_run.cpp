@@ -11,13 +11,21 @@ constexpr std::chrono::seconds patience_with_tasks{1};
 }  // namespace
 
 AttendedRun::AttendedRun(EmbeddedSpec spec, Environment& environment, RunMonitor& monitor,
-                         std::function<std::string()> savepoint)
+                         std::function<std::string()> savepoint, RunView& view, std::unique_ptr<RestServer> server)
     : monitor_(monitor),
+      view_(view),
       savepoint_(std::move(savepoint)),
       actors_(make_actor_host(spec.plan->settings.work_stealing)),
-      job_(std::move(spec), *actors_, environment, [this](const JobEvent& event) { inbox_.post(event); }) {}
+      job_(std::move(spec), *actors_, environment, [this](const JobEvent& event) { inbox_.post(event); }),
+      server_(std::move(server)) {
+  if (!server_) return;
+  view.attach(job_, server_->url());
+  server_->start(view);
+  monitor.say("the dashboard is at " + server_->url());
+}
 
 AttendedRun::~AttendedRun() {
+  server_.reset();
   job_.request(RequestCancel{});
   actors_->wait();
 }
@@ -31,6 +39,7 @@ JobEnded AttendedRun::wait(const std::function<void()>& on_checkpoint) {
     const auto* event = std::get_if<JobEvent>(&news);
     if (event == nullptr) continue;
     monitor_.on_event(*event);
+    view_.on_event(*event);
     if (std::holds_alternative<CheckpointDone>(*event)) on_checkpoint();
     if (const auto* ending = std::get_if<JobEnding>(event)) {
       outcome = ending->outcome;
@@ -50,6 +59,9 @@ void AttendedRun::on_signal(int count) {
   monitor_.say("stopping with a savepoint; a second Ctrl-C or SIGTERM cancels at once");
 }
 
-void AttendedRun::leave(int status) const { has_ended_ ? exit_soon(status) : ::_exit(status); }
+void AttendedRun::leave(int status) const {
+  view_.wait_for_client();
+  has_ended_ ? exit_soon(status) : ::_exit(status);
+}
 
 }  // namespace weir

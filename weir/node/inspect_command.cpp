@@ -91,7 +91,7 @@ std::string describe_state(const StoredState& state) {
 }
 
 /// Strings in state may be binary, such as a split's position, and JSON must be UTF-8.
-std::string with_valid_utf8(const std::string& json) {
+std::string with_binary_escaped(const std::string& json) {
   if (simdjson::validate_utf8(json)) return json;
   std::string escaped;
   for (const unsigned char byte : json) {
@@ -162,7 +162,7 @@ class InspectCommand final : public Command {
   }
 
   void print_entry(const std::string& members) const {
-    if (!members.empty()) environment_->print("    {" + with_valid_utf8(members) + "}\n");
+    if (!members.empty()) environment_->print("    {" + with_binary_escaped(members) + "}\n");
   }
 
   std::string path_;

@@ -75,6 +75,14 @@ Options JobOptions::overrides() const {
   return overrides;
 }
 
+LogSettings JobOptions::log_settings() const {
+  Settings settings;
+  for (const auto& [key, value] : overrides()) {
+    if (key.starts_with("log.")) settings.set(key, value);
+  }
+  return settings.log;
+}
+
 LoadedJob::LoadedJob(const JobOptions& options)
     // A link to the library itself stays as it is, so that pointing it at a new build counts as editing the same job.
     : path_(fs::weakly_canonical(fs::absolute(options.path).parent_path()) / fs::path(options.path).filename()),

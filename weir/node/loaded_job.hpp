@@ -32,6 +32,8 @@ struct JobOptions {
                         const std::string& parallelism_help = "Subtasks for each operator (default: the cores)");
   /// What -p and -D set.
   Options overrides() const;
+  /// Those of the command line, which hold before the job is loaded.
+  LogSettings log_settings() const;
 
   std::string path;
   std::optional<std::uint64_t> parallelism;

@@ -6,6 +6,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "weir/core/log.hpp"
 #include "weir/node/command.hpp"
 #include "weir/node/run_command.hpp"
 
@@ -18,6 +19,6 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("weir"));
-  spdlog::set_pattern("%n: %v");
+  weir::configure_log({});
   return weir::exit_status_of([&] { return weir::run_command_line({argv + 1, argv + argc}); });
 }

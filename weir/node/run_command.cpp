@@ -9,8 +9,10 @@
 #include <unistd.h>
 
 #include "weir/actors/operator_chain.hpp"
+#include "weir/cluster/diagnosis.hpp"
 #include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/core/path.hpp"
+#include "weir/core/text.hpp"
 #include "weir/node/attended_run.hpp"
 #include "weir/node/client/cluster_run.hpp"
 #include "weir/node/client/packaging.hpp"
@@ -19,6 +21,7 @@
 #include "weir/node/output_record.hpp"
 #include "weir/node/run_start.hpp"
 #include "weir/node/savepoint_target.hpp"
+#include "weir/node/server/node_config.hpp"
 
 namespace weir {
 namespace {
@@ -33,6 +36,7 @@ struct RunOptions {
   bool dry_run = false;
   std::string savepoint;
   std::string report;
+  std::string http;
   ClusterOptions cluster;
   bool detach = false;
   /// Set for a run that is never resumed. It tells apart those of the same job that run at once.
@@ -109,6 +113,8 @@ class Run {
     RunStart start = look();
     check(start);
     if (!options_.report.empty()) report_ = Descriptor::open(options_.report, O_WRONLY | O_CREAT | O_TRUNC);
+    if (!options_.http.empty())
+      server_ = std::make_unique<RestServer>(rest_settings_of_run(options_.http, options_.cluster.certificates));
     announce(start);
     if (start.decision() == Rerun::begin) start.begin();
 
@@ -129,7 +135,7 @@ class Run {
                         .keeps_checkpoints = !options_.report.empty(),
                         .shows_progress = ::isatty(STDERR_FILENO) != 0,
                         .streams_a_pipe = streams_a_pipe(*plan_)});
-    return attend(first.run.id, monitor, outputs);
+    return attend(first, monitor, outputs);
   }
 
  private:
@@ -154,17 +160,28 @@ class Run {
     }
   }
 
-  int attend(const std::string& run_id, RunMonitor& monitor, OutputRecord& outputs) {
+  int attend(const Manifest& first, RunMonitor& monitor, OutputRecord& outputs) {
+    const std::string& run_id = first.run.id;
     EmbeddedSpec spec{plan_, folder_.checkpoints(), info_, true};
     spec.run.id = run_id;
     spec.make_spill_store = [folder = plan_->settings.spill_folder] { return make_lmdb_store(folder); };
     spec.list_outputs = [&outputs](const std::string& /*run*/) { return outputs.list(); };
     SavepointTarget target(environment_->storage(), options_.savepoint, run_id);
     const std::function<std::string()> savepoint = [&] { return new_savepoint_folder(target, monitor); };
-    AttendedRun run(std::move(spec), *environment_, monitor, is_mere_query() ? nullptr : savepoint);
+    RunView view({.name = job_.name(),
+                  .outline = outline_of(*plan_),
+                  .counters = first.counters,
+                  .checkpoint_folder = folder_.checkpoints(),
+                  .late_folder = folder_.late_records()},
+                 *environment_, usual_savepoint_folder());
+    AttendedRun run(std::move(spec), *environment_, monitor, is_mere_query() ? nullptr : savepoint, view,
+                    std::move(server_));
     const JobEnded outcome = run.wait([&] { attempt(monitor, [&] { outputs.update_if_cheap(); }); });
 
     int status = tell(outcome, monitor);
+    if (outcome.how == How::finished) {
+      for (const Finding& finding : explain_empty_result(view.last_seen())) monitor.say(printable(finding.text));
+    }
     if (!attempt(monitor, [&] { write_report(monitor.report()); })) status = exit_failed;
     attempt(monitor, [&] { target.release(!outcome.savepoint.empty()); });
     attempt(monitor, [&] { tidy_up(outcome, outputs); });
@@ -186,9 +203,11 @@ class Run {
   std::string new_savepoint_folder(SavepointTarget& target, RunMonitor& monitor) const {
     // If something else has come to be in the chosen folder, the savepoint goes to the usual place.
     if (!options_.savepoint.empty() && attempt(monitor, [&] { target.claim(); })) return options_.savepoint;
-    const std::string& configured = plan_->settings.savepoint_folder;
-    return fs::path(configured.empty() ? folder_.savepoints() : configured) /
-           savepoint_name(environment_->now(), environment_->random());
+    return fs::path(usual_savepoint_folder()) / savepoint_name(environment_->now(), environment_->random());
+  }
+
+  std::string usual_savepoint_folder() const {
+    return plan_->settings.savepoint_folder.empty() ? folder_.savepoints() : plan_->settings.savepoint_folder;
   }
 
   /// Returns the exit status.
@@ -237,6 +256,7 @@ class Run {
   std::vector<StateDescription> states_;
   RunInfo info_;
   Descriptor report_;
+  std::unique_ptr<RestServer> server_;
 };
 
 int run_one_off(RunOptions options, const LoadedJob& job) {
@@ -277,6 +297,8 @@ class RunCommand final : public Command {
     parameters.text("--savepoint", "DIR", "A new or empty folder for the savepoint of Ctrl-C or SIGTERM",
                     options_.savepoint);
     parameters.text("--report", "FILE", "Write the run's figures as JSON at exit", options_.report);
+    parameters.text("--http", "HOST:PORT", "Serve the dashboard, metrics and REST API while the job runs",
+                    options_.http);
     options_.cluster.declare(parameters, "Run on the cluster with these JobManagers, instead of in this process");
     parameters.flag("--detach", "With --cluster: print the job's id, and leave it running", options_.detach);
   }
@@ -285,14 +307,18 @@ class RunCommand final : public Command {
     const ClusterOptions& cluster = options_.cluster;
     if (!cluster.urls.empty()) {
       if (options_.dry_run) throw_usage("--dry-run does not work with --cluster; weir upgrade checks the state itself");
+      if (!options_.http.empty()) throw_usage("--http does not work with --cluster, whose URL has the dashboard");
       if (!options_.report.empty()) throw_usage("--report does not work with --cluster; use weir status --json");
       if (!options_.savepoint.empty()) {
         throw_usage("--savepoint does not work with --cluster; use -D execution.checkpointing.savepoint-dir=DIR");
       }
-    } else if (options_.detach || cluster.json || !cluster.certificates.empty()) {
+    } else if (options_.detach || cluster.json || (!cluster.certificates.empty() && options_.http.empty())) {
       throw_usage("--detach, --json and --certificates need --cluster; without it the job runs in this process");
     }
+    configure_log(options_.job.log_settings());
     const LoadedJob job(options_.job);
+    configure_log(job.settings().log);
+    if (cluster.urls.empty()) set_logged_job(job.name());
     // With --detach, the job's id is the only result.
     write_all(options_.detach ? STDERR_FILENO : STDOUT_FILENO, job.shown(), "the standard output");
     if (job.has_nothing_to_run()) {

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "weir/core/log.hpp"
 #include "weir/core/status_line.hpp"
 #include "weir/core/storage.hpp"
 #include "weir/core/text.hpp"
@@ -40,7 +41,10 @@ void RunMonitor::on_event(const JobEvent& event) {
           (some_saved ? "they are saved in " + options_.late_folder : "the job routes or drops them"));
     }
   } else if (const auto* observed = std::get_if<TaskObserved>(&event)) {
-    for (const Remark& remark : observed->observations.events) say(printable(describe_remark(remark)));
+    for (const Remark& remark : observed->observations.events) {
+      const LogSubject about({}, remark.owner);
+      say(printable(describe_remark(remark)));
+    }
   } else if (const auto* done = std::get_if<CheckpointDone>(&event)) {
     if (options_.keeps_checkpoints) report_.checkpoints.push_back(*done);
   } else if (const auto* restart = std::get_if<JobRestarting>(&event)) {

@@ -40,13 +40,6 @@ std::string render(const Schema& schema, ByteReader& in) {
   return json;
 }
 
-std::string render_key(const Schema& schema, std::string_view key) {
-  std::string json;
-  ByteReader in(key);
-  schema.front().kind == Kind::string ? append_json_string(json, key) : render_stored(schema, in, json);
-  return json;
-}
-
 bool is_page(const Schema& value, std::string_view first_field, std::string_view last_field) {
   return value.size() > 2 && value[1].name == first_field && value.back().name == last_field;
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <variant>
 
+#include "weir/core/operator_scope.hpp"
 #include "weir/operators/output.hpp"
 
 namespace weir {
@@ -144,7 +145,10 @@ class AsyncOperator final : public Operator {
 void BlockingCalls::start(Environment& environment, std::shared_ptr<AsyncCall> call, std::function<void()> work) {
   if (!running_) running_ = std::make_shared<const bool>();
   if (static_cast<std::size_t>(running_.use_count() - 1) / 2 >= capacity_) return;
-  environment.run_blocking([running = running_, call = std::move(call), work = std::move(work)] {
+  environment.run_blocking([running = running_, call = std::move(call), work = std::move(work),
+                            monitor = OperatorScope::current()->monitor] {
+    OperatorScope scope{monitor};
+    const OperatorScope::Entered entered(scope);
     try {
       work();
     } catch (...) {

@@ -86,7 +86,8 @@ struct Node {
 
   bool stateful = false;
   const Type* key_type = nullptr;
-  std::string meaning;  // of its state: the key, the window and the aggregate, in words
+  std::function<std::string(const Key&)> key_text;  // if the type alone does not say how a key reads
+  std::string meaning;                              // of its state: the key, the window and the aggregate, in words
 
   Order order = Order::passes_on;
   MarkNeed reads_marks = MarkNeed::none();

@@ -115,6 +115,8 @@ class Operator {
   virtual bool is_committing() { return false; }
   /// SubtaskContext::is_transmitting has changed.
   virtual void on_transmission() {}
+  /// Adds what only the operator knows, for the job's diagnosis. It is asked about once a second.
+  virtual void add_vitals(OperatorVitals& /*vitals*/) const {}
 
  protected:
   OperatorContext& context() const { return context_; }

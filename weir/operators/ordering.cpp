@@ -39,6 +39,10 @@ class Holder : public Operator {
     for (Column* sample : samples_) sample->resize(sorter_.empty() ? 0 : 1);
   }
 
+  void add_vitals(OperatorVitals& vitals) const override {
+    if (!sorter_.empty() && !releasing_ && context().subtask().batch_mode) vitals.due = Due{Due::Kind::end_of_input};
+  }
+
   void on_end() override { releasing_ = true; }
   // Subtasks that have replayed a broadcast input up to different points could not be rescaled, so no barrier may
   // come in between.

@@ -63,6 +63,7 @@ class Outbox final : public Operator {
   void on_batch(Batch batch) override {
     if (batch.size() == 0) return;
     context().subtask().counters.records_out += batch.size();
+    open_rows_ += batch.size();
     const std::size_t continued = open_pieces_.empty() ? 0 : open_pieces_.size() - 1;
     open_bytes_ -= memory_of(std::span(open_pieces_).subspan(continued));
     courier_->pack(batch, open_pieces_);
@@ -90,6 +91,7 @@ class Outbox final : public Operator {
   }
 
   void on_checkpoint_complete(std::uint64_t /*checkpoint*/) override { release(); }
+  void add_vitals(OperatorVitals& vitals) const override { vitals.hidden_rows = open_rows_ + sealed_rows_; }
 
   bool is_committing() override {
     tidy();
@@ -114,6 +116,7 @@ class Outbox final : public Operator {
   void seal(std::uint64_t checkpoint) {
     courier_->seal(open_pieces_);
     open_bytes_ = 0;
+    sealed_rows_ += std::exchange(open_rows_, 0);
     if (open_pieces_.empty()) return;
     const SinkContext& own = courier_context_;
     Waybill bill{{own.writer, own.attempt, own.subtask, checkpoint}, context().state().groups().first};
@@ -145,6 +148,7 @@ class Outbox final : public Operator {
   }
 
   void release() {
+    sealed_rows_ = 0;
     for (Held& held : held_) {
       if (std::exchange(held.is_released, true)) continue;
       released_bytes_ += held.bytes;
@@ -189,6 +193,8 @@ class Outbox final : public Operator {
 
   std::vector<std::string> open_pieces_;
   std::size_t open_bytes_ = 0;
+  std::uint64_t open_rows_ = 0;
+  std::uint64_t sealed_rows_ = 0;  // and not yet released
   std::deque<Held> held_;
   std::size_t released_bytes_ = 0;
   bool is_awaited_ = false;  // the latest checkpoint counts as committed only when all is delivered

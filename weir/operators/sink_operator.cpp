@@ -30,6 +30,7 @@ class SinkOperator final : public Operator {
   void on_batch(Batch batch) override {
     if (batch.empty()) return;
     if (!context().node().saves_late) context().subtask().counters.records_out += batch.size();
+    rows_written_ += batch.size();
     writer_->write(batch);
   }
 
@@ -46,9 +47,21 @@ class SinkOperator final : public Operator {
     for (const std::string& item : prepared.complete) pending_.emplace<std::string>(item);
     for (std::string& item : prepared.unfinished) pending_.emplace<std::string>(std::move(item));
     complete_ = std::move(prepared.complete);
+    hides_rows_ = hides_rows_ || !pending_.empty();
+    has_unfinished_ = !prepared.unfinished.empty();
+    if (!has_unfinished_ || !complete_.empty()) rows_complete_ = has_unfinished_ ? rows_at_barrier_ : rows_written_;
+    rows_at_barrier_ = rows_written_;
   }
 
-  void on_checkpoint_complete(std::uint64_t /*checkpoint*/) override { commit(std::exchange(complete_, {})); }
+  void on_checkpoint_complete(std::uint64_t /*checkpoint*/) override {
+    commit(std::exchange(complete_, {}));
+    rows_committed_ = rows_complete_;
+  }
+
+  void add_vitals(OperatorVitals& vitals) const override {
+    vitals.hidden_rows = hides_rows_ ? rows_written_ - rows_committed_ : 0;
+    vitals.waits_for_roll = has_unfinished_;
+  }
 
  private:
   void commit(std::vector<std::string> prepared) {
@@ -65,6 +78,14 @@ class SinkOperator final : public Operator {
   SinkContext sink_context_;
   std::unique_ptr<SinkWriter> writer_;
   std::vector<std::string> complete_;
+
+  // For the diagnosis alone. While some files roll and others stay open, the counts are estimates.
+  bool hides_rows_ = sink_->traits().effect == SinkTraits::Effect::storage;
+  bool has_unfinished_ = false;
+  std::uint64_t rows_written_ = 0;
+  std::uint64_t rows_at_barrier_ = 0;
+  std::uint64_t rows_complete_ = 0;
+  std::uint64_t rows_committed_ = 0;
 };
 
 }  // namespace

@@ -71,11 +71,17 @@ class SourceOutput {
   /// Throws, unless the job skips bad records or routes them. The reader then goes on after the record.
   void reject(BadRecord record) { reject_(std::move(record)); }
 
+  /// Counts the records that were read, and left out by a filter that the reader applies for the job.
+  std::uint64_t& filtered() { return filtered_; }
+  /// Those and the rows.
+  std::uint64_t records_read() const { return batch_.size() + filtered_; }
+
   Batch take() { return std::move(batch_); }
 
  private:
   Batch batch_;
   std::size_t limit_;
+  std::uint64_t filtered_ = 0;
   std::function<void(BadRecord)> reject_;
 };
 

@@ -100,6 +100,19 @@ class SourceOperator final : public Operator {
     for (const std::size_t index : open_) splits_[index].reader->set_transmitting(subtask_.is_transmitting);
   }
 
+  void add_vitals(OperatorVitals& vitals) const override {
+    if (subtask_.batch_mode || !(traits_.has_timestamps || node_.stamps_splits)) return;
+    SplitVitals& all = vitals.splits.emplace();
+    for (std::size_t index = 0; index < splits_.size(); ++index) {
+      const Timestamp watermark = watermarks().watermark(index);
+      all.highest_watermark = std::max(all.highest_watermark, watermark);
+      if (!watermarks().is_active(index) || (!all.slowest.empty() && watermark >= all.slowest_watermark)) continue;
+      all.slowest = splits_[index].state.split.id;
+      all.slowest_watermark = watermark;
+      all.is_caught_up = splits_[index].silent_since != never;
+    }
+  }
+
  private:
   struct Reading {
     SplitState state;
@@ -233,6 +246,7 @@ class SourceOperator final : public Operator {
     read_began_ = subtask_.environment.steady_now();
     const ReadStatus status = split.reader->read(out);
     split.last_read = ++reads_;
+    subtask_.counters.records_in += out.filtered();
     Batch batch = out.take();
     last_read_ = {index, status, batch.size()};
     status_changed_ = true;

@@ -72,6 +72,16 @@ void TimedOperator::on_barrier(const Barrier& /*barrier*/) {
   store(rest, watermark_);
 }
 
+void TimedOperator::add_vitals(OperatorVitals& vitals) const {
+  if (source_ == TimeSource::input) vitals.watermark = watermark_;
+  if (ending_) return;
+  if (const std::optional<Timestamp> time = deadline(TimeDomain::event)) {
+    const bool needs_end = context().node().needs_end || *time >= end_of_time - Duration{1};
+    const Due::Kind kind = has_windows() ? Due::Kind::window : Due::Kind::timer;
+    vitals.due = Due{needs_end ? Due::Kind::end_of_input : kind, *time, source_ == TimeSource::clock};
+  }
+}
+
 void TimedOperator::work() {
   do {
     if (output_.has_deferred()) {

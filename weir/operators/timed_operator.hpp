@@ -37,6 +37,7 @@ class TimedOperator : public Operator {
   void on_wake() final;
   void on_end() final;
   void on_barrier(const Barrier& barrier) override;
+  void add_vitals(OperatorVitals& vitals) const override;
 
  protected:
   /// Takes rows from `first` on, at least one and none from `end` on. Returns the first that it did not take.
@@ -46,6 +47,8 @@ class TimedOperator : public Operator {
   virtual bool on_time(TimeDomain domain, Timestamp time) = 0;
   /// Nothing is due before this.
   virtual std::optional<Timestamp> deadline(TimeDomain domain) const = 0;
+  /// Whether its deadlines in event time are the ends of windows.
+  virtual bool has_windows() const { return false; }
   /// All input and all timers are done.
   virtual void on_drained() {}
   /// Passes a watermark on, after all that was due by then. An operator may hold it back.

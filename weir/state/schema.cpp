@@ -163,4 +163,11 @@ void decode_stored(const Schema& stored, const Type& type, void* object, ByteRea
 
 void render_stored(const Schema& stored, ByteReader& in, std::string& out) { render(Shape(stored), in, out); }
 
+std::string render_key(const Schema& schema, std::string_view key) {
+  std::string json;
+  ByteReader in(key);
+  schema.front().kind == Kind::string ? append_json_string(json, key) : render_stored(schema, in, json);
+  return json;
+}
+
 }  // namespace weir

@@ -38,5 +38,7 @@ void decode_stored(const Schema& stored, const Type& type, void* object, ByteRea
 
 /// Appends a stored value as JSON.
 void render_stored(const Schema& stored, ByteReader& in, std::string& out);
+/// A key's bytes as JSON.
+std::string render_key(const Schema& schema, std::string_view key);
 
 }  // namespace weir

@@ -79,6 +79,20 @@ void StateStore::make_room() {
   }
 }
 
+std::uint64_t StateStore::bytes_of(std::size_t first, std::size_t end) const {
+  std::uint64_t in_memory = 0;
+  std::uint64_t entries = 0;
+  for (std::size_t index = first; index < end; ++index) {
+    if (!states_[index].family) continue;
+    for (const auto& [space, table] : states_[index].family->tables()) {
+      in_memory += table->memory_bytes();
+      entries += table->logged_entries();
+    }
+  }
+  const std::uint64_t bytes_per_entry = log_.bytes() / std::max<std::uint64_t>(log_.entries(), 1);
+  return std::max(in_memory, spill_store_ ? entries * bytes_per_entry : 0);
+}
+
 std::uint64_t StateStore::logged_entries() const {
   std::uint64_t entries = 0;
   for_each_table(true, [&](Table& table) { entries += table.logged_entries(); });

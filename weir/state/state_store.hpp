@@ -39,6 +39,11 @@ class StateStore {
   /// Spills if memory is short. No operator may hold a slot.
   void make_room();
 
+  /// How many states have been declared.
+  std::size_t size() const { return states_.size(); }
+  /// An estimate for the states [first, end): what they take in memory, or in the log if they have spilled.
+  std::uint64_t bytes_of(std::size_t first, std::size_t end) const;
+
   // For StateRegistry and TableFamily.
   TableFamily& declare_tables(StateDescription description, const Type& type);
   TableFamily& declare_scratch(const Type& type);

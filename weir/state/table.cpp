@@ -127,6 +127,10 @@ void Table::continue_from(std::uint64_t id, std::uint64_t entries) {
 std::size_t Table::tidy() {
   constexpr std::size_t few = 64;
   if (dead_ > few && dead_ > index_.size() / 2 && scans_ == 0) compact();
+  return memory_bytes();
+}
+
+std::size_t Table::memory_bytes() {
   return index_.memory_bytes() + index_.size() * (values_.type().size + 1) + heap_.bytes(values_);
 }
 

@@ -86,8 +86,9 @@ class Table {
   void reserve(std::size_t more, std::size_t byte_limit);
   /// The entries that the log holds: all of them, after log_changes().
   std::uint64_t logged_entries() const { return logged_entries_; }
-  /// Frees the room of erased entries when there are many, and returns an estimate of the memory in use.
+  /// Frees the room of erased entries when there are many, and returns memory_bytes(), which is an estimate.
   std::size_t tidy();
+  std::size_t memory_bytes();
   bool can_spill() const { return scans_ == 0 && index_.size() > 0; }
   /// Moves every entry to `store`. Those in use come back one by one, so there is no record of use to keep.
   void spill(SpillStore& store);

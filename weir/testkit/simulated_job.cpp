@@ -30,7 +30,7 @@ void measure(const Node& source, const Split& split, const Settings& settings, S
     std::uint64_t read = 0;
     SourceOutput out(*source.ports[0].type, settings.batch_size, [&](const BadRecord& /*record*/) { ++read; });
     const ReadStatus status = reader->read(out);
-    read += out.rows().size();
+    read += out.records_read();
     empty_reads = read == 0 ? empty_reads + 1 : 0;
     records += read;
     if (records > SimulatedJob::max_records) {

@@ -26,6 +26,7 @@ struct DecoderOutput {
   std::size_t limit;  // the size at which `rows` is full
   /// `record` points into the bytes that are being decoded. May throw.
   FunctionRef<void(std::string_view record, Fault fault)> reject;
+  std::uint64_t* filtered = nullptr;  // as in SourceOutput
 
   bool is_full() const { return rows.size() >= limit; }
   /// Takes back the row that was being filled from `record`.

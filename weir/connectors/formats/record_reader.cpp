@@ -50,7 +50,7 @@ class RecordReader final : public SplitReader {
   ReadStatus read(SourceOutput& out) override {
     const auto reject = [&](std::string_view record, Fault fault) { report(record, std::move(fault), out); };
     Column& rows = out.rows();
-    DecoderOutput decoded{rows, rows.size() + out.limit(), reject};
+    DecoderOutput decoded{rows, rows.size() + out.limit(), reject, &out.filtered()};
     const std::uint64_t stop = offset_ + bytes_per_read;
     // A reader that resumes at a refused record passes all of it, or one that is often reopened would never advance.
     const bool must_pass = std::exchange(input_.start.is_refused, false);

@@ -25,7 +25,7 @@ class PacedReader final : public SplitReader {
     ReadStatus status = ReadStatus::more();
     if (const Instant now = environment_.steady_now(); now >= due_) {
       status = reader_->read(out);
-      due_ = now + per_record_ * static_cast<std::int64_t>(out.rows().size());
+      due_ = now + per_record_ * static_cast<std::int64_t>(out.records_read());
     }
     std::this_thread::sleep_until(std::min(due_, environment_.steady_now() + longest_sleep));
     return status;

@@ -2,28 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "weir/cluster/diagnosis.hpp"
 #include "weir/core/text.hpp"
 #include "weir/node/rest/reply_json.hpp"
 #include "weir/node/run_text.hpp"
 
 namespace weir {
 namespace {
-
-std::string escaped(std::string_view text, std::string_view kept) {
-  std::string out;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    // UTF-8 writes the controls U+0080 to U+009F as 0xC2 and their own value.
-    const bool is_wide = text[at] == '\xC2' && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
-    const auto byte = static_cast<unsigned char>(text[is_wide ? ++at : at]);
-    const bool is_control = is_wide || byte < 0x20 || byte == 0x7F;
-    if (is_control && kept.find(text[at]) == std::string_view::npos) {
-      out += fmt::format("\\x{:02x}", byte);
-    } else {
-      out += text[at];
-    }
-  }
-  return out;
-}
 
 std::string to_the_second(Timestamp time) { return format_timestamp(std::chrono::floor<std::chrono::seconds>(time)); }
 
@@ -36,10 +21,6 @@ std::string describe_checkpoints(const CheckpointStatistics& all) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) { return escaped(text, ""); }
-
-std::string printable_lines(std::string_view text) { return escaped(text, "\n\t"); }
 
 std::string describe_failure(const Failure& failure) {
   std::string text = printable_lines(failure.message + "\n" + failure.stack_trace);
@@ -64,10 +45,8 @@ std::string describe_job(const JobView& job) {
   line("id", job.id);
   line("name", job.name);
   line("state", fmt::format("{} since {} UTC", state_name(job.state), to_the_second(job.changed)));
-  line("waiting", job.waiting_for);
-  for (const std::string& trouble : troubles_of(job)) line("trouble", trouble);
+  for (const Finding& finding : diagnose(job)) line(cause_name(finding.cause), finding.text);
   if (!job.is_transmitting) line("transmission", "stopped; weir transmission start " + job.id + " starts it");
-  if (job.missing_slots > 0) line("missing slots", format_count(job.missing_slots));
   line("submitted", to_the_second(job.submitted) + " UTC");
   line("records", describe_counters(job.counters));
   line("restarts", format_count(job.restarts));

@@ -2,17 +2,12 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "weir/cluster/control.hpp"
+#include "weir/core/text.hpp"
 
 namespace weir {
-
-/// With control characters written as \xNN, so that a job's text cannot drive a terminal or forge a line.
-std::string printable(std::string_view text);
-/// The same, but line breaks and tabs stay.
-std::string printable_lines(std::string_view text);
 
 /// The message, and the stack trace if there is one.
 std::string describe_failure(const Failure& failure);

@@ -5,7 +5,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "weir/core/time.hpp"
+
 namespace weir {
+
+inline std::int64_t reply_time() { return to_millis(std::chrono::floor<Duration>(std::chrono::system_clock::now())); }
 
 /// Bytes that are not UTF-8, as a user's text may hold, are replaced.
 inline std::string reply_text(const nlohmann::json& json) {

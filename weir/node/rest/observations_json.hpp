@@ -9,5 +9,6 @@ namespace weir {
 
 std::string events_json(const JobView& job);
 std::string metrics_json(const JobView& job);
+std::string vitals_json(const JobView& job);
 
 }  // namespace weir

@@ -6,6 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "weir/cluster/diagnosis.hpp"
+#include "weir/cluster/operator_view.hpp"
 #include "weir/core/address.hpp"
 #include "weir/core/encoding.hpp"
 #include "weir/core/settings.hpp"
@@ -46,12 +48,10 @@ Json reversed(Json list) {
   return list;
 }
 
-std::int64_t now() { return to_millis(std::chrono::floor<Duration>(std::chrono::system_clock::now())); }
-
 Json times(const JobView& job) {
   const std::int64_t start = to_millis(job.submitted);
   const std::int64_t end = has_ended(job.state) ? to_millis(job.changed) : -1;
-  return {{"start-time", start}, {"end-time", end}, {"duration", (end < 0 ? now() : end) - start}};
+  return {{"start-time", start}, {"end-time", end}, {"duration", (end < 0 ? reply_time() : end) - start}};
 }
 
 Json counts_by_state(Tasks tasks, int (*change_case)(int)) {
@@ -67,13 +67,9 @@ Json counts_by_state(Tasks tasks, int (*change_case)(int)) {
 const char* vertex_state(Tasks tasks) {
   using enum TaskView::State;
   for (const TaskView::State state : {failed, cancelled, running, deploying, scheduled, finished}) {
-    if (std::ranges::count(tasks, state, &TaskView::state) > 0) return task_states[static_cast<std::size_t>(state)];
+    if (std::ranges::count(tasks, state, &TaskView::state) > 0) return state_name(state);
   }
   return "CREATED";
-}
-
-std::string vertex_id(const Outline& outline, std::size_t index) {
-  return format_id(checksum(outline.vertices.at(index).name)) + format_id(index);
 }
 
 Json vertex(const JobView& job, std::size_t index, Tasks tasks) {
@@ -125,6 +121,10 @@ Json plan(const JobView& job) {
   return {{"jid", job.id}, {"name", job.name}, {"type", job_type(job)}, {"nodes", std::move(nodes)}};
 }
 
+Json finding(const Finding& found) {
+  return {{"cause", cause_name(found.cause)}, {"operator", found.operator_name}, {"text", found.text}};
+}
+
 /// What the list of jobs and a job's details share.
 Json job_head(const JobView& job) {
   Json json = {{"jid", job.id},
@@ -132,6 +132,7 @@ Json job_head(const JobView& job) {
                {"state", state_name(job.state)},
                {"waiting-for", or_null(job.waiting_for)},
                {"missing-slots", job.missing_slots},
+               {"diagnosis", list_of(diagnose(job), finding)},
                {"restarts", job.restarts}};
   json.update(times(job));
   return json;
@@ -209,6 +210,12 @@ Json task_manager(const TaskManagerView& manager) {
 
 }  // namespace
 
+std::string vertex_id(const Outline& outline, std::size_t index) {
+  return format_id(checksum(outline.vertices.at(index).name)) + format_id(index);
+}
+
+const char* state_name(TaskView::State state) { return task_states.at(static_cast<std::size_t>(state)); }
+
 const char* state_name(JobState state) { return job_states.at(static_cast<std::size_t>(state)); }
 
 HttpReply error_reply(int status, const std::string& message) {
@@ -240,17 +247,20 @@ std::string overview_json(const ClusterView& cluster) {
        {"jobs-cancelled", jobs(JobState::cancelled)},
        {"jobs-failed", jobs(JobState::failed)},
        {"flink-version", version},
+       {"leader", cluster.leader_url},
        {"flink-commit", "weir"},
        {"weir-version", version}});
 }
 
-std::string config_json(const ClusterView& /*cluster*/) {
+std::string config_json(const ClusterView& cluster) {
+  const bool takes_jobs = !cluster.is_embedded;
   return reply_text({{"refresh-interval", 3000},
                      {"timezone-name", "Coordinated Universal Time"},
                      {"timezone-offset", 0},
                      {"flink-version", version},
                      {"flink-revision", "weir"},
-                     {"features", {{"web-submit", false}, {"web-cancel", false}}},
+                     {"features", {{"web-submit", takes_jobs}, {"web-cancel", true}, {"web-rescale", takes_jobs}}},
+                     {"embedded", cluster.is_embedded},
                      {"weir-version", version}});
 }
 
@@ -275,7 +285,7 @@ std::string job_json(const JobView& job) {
       {"isStoppable", false},
       {"job-type", job_type(job)},
       {"maxParallelism", max_parallelism},
-      {"now", now()},
+      {"now", reply_time()},
       {"plan", plan(job)},
       {"vertices", Json::array()},
       {"status-counts", counts_by_state({}, std::toupper)},
@@ -298,11 +308,8 @@ std::string job_json(const JobView& job) {
   json["timestamps"]["INITIALIZING"] = to_millis(job.submitted);
   json["timestamps"][state_name(job.state)] = to_millis(job.changed);
 
-  Tasks rest = job.tasks;  // there may be none until the job is planned
-  for (std::size_t index = 0; index < job.outline.vertices.size(); ++index) {
-    const Tasks tasks = rest.first(std::min<std::size_t>(job.outline.vertices[index].parallelism, rest.size()));
-    rest = rest.subspan(tasks.size());
-    json["vertices"].push_back(vertex(job, index, tasks));
+  for (const Tasks tasks : tasks_by_vertex(job)) {
+    json["vertices"].push_back(vertex(job, json["vertices"].size(), tasks));
     Json& count = json["status-counts"][vertex_state(tasks)];
     count = count.get<int>() + 1;
   }

@@ -11,6 +11,8 @@ namespace weir {
 
 /// As Flink spells it, such as "CANCELED".
 const char* state_name(JobState state);
+const char* state_name(TaskView::State state);
+std::string vertex_id(const Outline& outline, std::size_t index);
 
 HttpReply error_reply(int status, const std::string& message);
 /// The message of an error_reply(), or else the status.

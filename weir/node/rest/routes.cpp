@@ -6,6 +6,7 @@
 
 #include "weir/core/encoding.hpp"
 #include "weir/node/rest/observations_json.hpp"
+#include "weir/node/rest/prometheus.hpp"
 #include "weir/node/rest/reply_json.hpp"
 #include "weir/node/rest/request_json.hpp"
 
@@ -94,6 +95,23 @@ HttpReply read_printed(const Call& call) {
           .headers = {{term_header, std::to_string(printed.term)}, {offset_header, std::to_string(printed.offset)}}};
 }
 
+HttpReply show_health(const Call& /*call*/) { return ok("{\"status\":\"UP\"}\n"); }
+
+HttpReply show_readiness(const Call& call) {
+  const std::string reason = call.control.unreadiness();
+  return reason.empty() ? show_health(call) : error_reply(503, reason);
+}
+
+HttpReply show_metrics(const Call& call) {
+  std::optional<ClusterView> cluster;
+  try {
+    cluster = call.control.cluster();
+  } catch (const NotLeader&) {
+    cluster.reset();
+  }
+  return {.body = prometheus_text(cluster ? &*cluster : nullptr), .type = prometheus_type};
+}
+
 struct Route {
   std::string_view method;
   std::string_view path;
@@ -101,6 +119,9 @@ struct Route {
 };
 
 constexpr auto routes = std::to_array<Route>({
+    {"GET", "/health", show_health},
+    {"GET", "/ready", show_readiness},
+    {"GET", "/metrics", show_metrics},
     {"GET", "/overview", show_cluster<overview_json>},
     {"GET", "/config", show_cluster<config_json>},
     {"GET", "/taskmanagers", show_cluster<task_managers_json>},
@@ -114,6 +135,7 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "/jobs/*/exceptions", show_job<exceptions_json>},
     {"GET", "/jobs/*/events", show_job<events_json>},
     {"GET", "/jobs/*/metrics", show_job<metrics_json>},
+    {"GET", "/jobs/*/vitals", show_job<vitals_json>},
     {"GET", "/jobs/*/savepoints/*", describe_operation},
     {"GET", "/jobs/*/operations/*", describe_operation},
     {"POST", "/jobs", submit},

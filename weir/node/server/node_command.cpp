@@ -90,7 +90,7 @@ class RunningNode {
         config.storage_folder.empty()
             ? Settings().checkpoint_folder + "/cluster-" + config.listen.host + "-" + std::to_string(listener_.port())
             : config.storage_folder;
-    if (config.runs_job_manager) rest_.emplace(config.rest);
+    if (config.serves_http) rest_.emplace(config.rest);
     if (config.zookeeper) {
       coordinator_ = make_zookeeper_coordinator(*config.zookeeper);
     } else if (config.runs_job_manager) {
@@ -101,15 +101,18 @@ class RunningNode {
 
     // Nothing below throws: an actor that is left running would keep the process from ending.
     const std::optional<Contact> contact =
-        rest_ ? std::optional(Contact{info_.id, info_.address, rest_->url()}) : std::nullopt;
+        config.runs_job_manager ? std::optional(Contact{info_.id, info_.address, rest_.value().url()}) : std::nullopt;
     if (contact) start_job_manager(*contact, storage_folder + "/jobs");
     start_task_manager();
+    control_ = make_control(job_manager_.get(), *task_manager_);
+    if (rest_) rest_->start(*control_);
     listener_.start([this](const std::string& recipient, Descriptor socket) {
       if (!recipient.empty()) return launcher_.hand_over(recipient, std::move(socket));
       if (job_manager_network_) job_manager_network_->adopt(std::move(socket));
     });
     spdlog::info("this node listens at {}, with {}{}", info_.address, format_count(info_.slots, "slot"),
                  contact ? "; clients use --cluster " + contact->url : "");
+    if (rest_) spdlog::info("{} at {}", contact ? "the dashboard is" : "/health and /ready are", rest_->url());
     if (!coordinator_) return;
     coordinator_->start(contact, [to_task_manager = task_manager_->leader_observer(),
                                   to_job_manager = job_manager_ ? job_manager_->leader_observer()
@@ -152,8 +155,6 @@ class RunningNode {
         JobManagerSetup{contact, storage_folder, config_.job_defaults, config_.links.heartbeat_interval,
                         config_.cancellation_timeout, &runs_},
         actors_->spawn_loop(), *environment_, make_network, *coordinator_);
-    control_ = make_control(*job_manager_);
-    rest_.value().start(*control_);
   }
 
   void start_task_manager() {
@@ -174,7 +175,7 @@ class RunningNode {
   std::optional<RestServer> rest_;
   std::unique_ptr<Coordinator> coordinator_;
   RunFolderKeeper runs_{*environment_};
-  ProcessLauncher launcher_{to_bytes(WorkerSettings{config_.links, config_.spill_folder})};
+  ProcessLauncher launcher_{to_bytes(WorkerSettings{config_.links, config_.spill_folder, config_.log})};
   std::shared_ptr<SocketNetwork> job_manager_network_;
   std::unique_ptr<JobManager> job_manager_;
   std::unique_ptr<Control> control_;
@@ -197,7 +198,6 @@ class NodeCommand final : public Command {
     const NodeConfig config = read_node_config(flags_);
     if (config.links.tls) check_tls_files(*config.links.tls);
     allow_many_descriptors();
-    spdlog::set_pattern("%Y-%m-%d %T.%e %n: %v");
     // While the node waits for its store, a signal still ends it.
     if (config.runs_job_manager && is_url(config.storage_folder))
       RoutingStorage(config.stores).stat(config.storage_folder);

@@ -23,6 +23,7 @@ constexpr std::size_t shortest_token = 16;
 NodeKeys read_keys(const NodeFlags& flags) {
   NodeKeys keys;
   keys.job.checkpoint_folder.clear();  // to see whether one is set
+  keys.job.log.format = LogSettings::Format::text;
   std::vector<std::string> ignored;
   for (const auto& [key, value, place] :
        flags.file.empty() ? std::vector<ConfigEntry>() : read_config_file(flags.file)) {
@@ -41,6 +42,7 @@ NodeKeys read_keys(const NodeFlags& flags) {
     }
     if (!keys.set(key, definition.substr(equals + 1))) ignored.push_back(key);
   }
+  configure_log(keys.job.log);
   if (!ignored.empty()) spdlog::info("these Flink options mean nothing here, and are ignored: {}", join(ignored));
   return keys;
 }
@@ -86,7 +88,7 @@ void apply_flags(const NodeFlags& flags, NodeKeys& keys) {
     option::read_value("--slots", slots, [&] { keys.slots = option::number(slots, 1, max_slots); });
   }
   if (!flags.http.empty()) {
-    if (is_task_manager) throw_usage("a TaskManager has no REST port; leave out --http");
+    if (is_task_manager) keys.rest = {};
     bind_to(keys.rest, parse_address("--http", flags.http));
   }
   if (!flags.certificates.empty()) keys.certificates = flags.certificates;
@@ -106,7 +108,7 @@ void read_certificates(const std::string& given, NodeConfig& config) {
     return path;
   };
   config.links.tls = TlsFiles{file("ca.pem"), file("node.pem"), file("node.key")};
-  if (!config.runs_job_manager) return;
+  if (!config.serves_http) return;
   config.rest.tls = config.links.tls;
   std::string& token = config.rest.token = read_small_file(file("token"));
   token.erase(token.find_last_not_of(" \t\r\n") + 1);
@@ -233,13 +235,21 @@ void NodeFlags::declare(Parameters& parameters) {
   parameters.text("--role", "all|jobmanager|taskmanager", "What the node is (all)", role);
   parameters.text("--listen", "HOST:PORT", "The port for other nodes (127.0.0.1:6123; a TaskManager picks one)",
                   listen);
-  parameters.text("--http", "HOST:PORT", "A JobManager's REST port (127.0.0.1:8081)", http);
+  parameters.text("--http", "HOST:PORT",
+                  "The port of the dashboard and API (127.0.0.1:8081), or of a TaskManager's health", http);
   parameters.text("--join", "HOST:PORT", "Be a TaskManager of this JobManager", join);
   parameters.text("--advertise", "HOST[:PORT]", "Where other nodes reach this one, if not where it listens", advertise);
   parameters.number("--slots", "How many slots to offer (one for each core)", slots, {});
   parameters.text("--certificates", "DIR", "Use TLS and a token, from `weir certificates DIR`", certificates);
   parameters.text("-c,--config", "FILE", "Read options from a YAML file", file);
   parameters.texts("-D", "KEY=VALUE", "Set an option; docs/node-options.md lists them", definitions);
+}
+
+RestSettings rest_settings_of_run(const std::string& http, const std::string& certificates) {
+  NodeConfig config;
+  if (!certificates.empty()) read_certificates(certificates, config);
+  config.rest.listen = parse_address("--http", http);
+  return config.rest;
 }
 
 NodeConfig read_node_config(const NodeFlags& flags) {
@@ -249,13 +259,15 @@ NodeConfig read_node_config(const NodeFlags& flags) {
 
   NodeConfig config{.runs_job_manager = keys.role != Role::task_manager,
                     .slots = keys.role == Role::job_manager ? 0 : keys.slots.value_or(defaults.parallelism),
+                    .serves_http = keys.role != Role::task_manager || !flags.http.empty(),
+                    .log = keys.job.log,
                     .state_memory = keys.job.state_memory,
                     .job_defaults = keys.job_options,
                     .stores = keys.job.stores};
   if (!keys.certificates.empty()) read_certificates(keys.certificates, config);
   std::tie(config.listen, config.advertised) =
       resolve(own_endpoint(keys), {"the node's port", "--listen", "--advertise HOST"}, config.links.tls.has_value());
-  if (config.runs_job_manager) place_rest(keys.rest, config);
+  if (config.serves_http) place_rest(keys.rest, config);
   find_leader(keys, config);
   set_timeouts(keys, config);
   set_folders(keys, defaults, config);

@@ -28,7 +28,9 @@ struct NodeConfig {
   HostPort advertised;  // port 0 stands for the one that it listens on
   std::string join;     // HOST:PORT; empty if the node is a JobManager or asks ZooKeeper
   LinkSettings links;
+  bool serves_http = true;  // a TaskManager does on request, for its health
   RestSettings rest;
+  LogSettings log;
 
   std::optional<ZooKeeperSettings> zookeeper;
   /// Where a JobManager keeps its jobs; absolute. Empty for a lone one that has none set: it has a folder for each port
@@ -60,6 +62,10 @@ struct NodeFlags {
 };
 
 /// Flags override -D, which overrides the file. Throws a usage error for anything that is wrong or unsafe.
+/// It configures the log as soon as it knows how.
 NodeConfig read_node_config(const NodeFlags& flags);
+
+/// For `weir run --http`, under the same rules as a node's port.
+RestSettings rest_settings_of_run(const std::string& http, const std::string& certificates);
 
 }  // namespace weir

@@ -136,10 +136,10 @@ bool means_nothing_to_node(Text key) {
   return means_nothing_here(key) || std::ranges::any_of(prefixes, [&](Text prefix) { return key.starts_with(prefix); });
 }
 
-/// Folders are made absolute first, and memory and spill space are the node's, not a job's.
+/// Folders are made absolute first, and the log, memory and spill space are the node's, not a job's.
 bool is_passed_on_as_given(Text key) {
   return !(key.ends_with("dir") && (key.starts_with("execution.") || key.starts_with("state."))) &&
-         key != "io.tmp.dirs" && key != "taskmanager.memory.managed.size";
+         !key.starts_with("log.") && key != "io.tmp.dirs" && key != "taskmanager.memory.managed.size";
 }
 
 }  // namespace

@@ -14,6 +14,8 @@ class WorkerCommand final : public Command {
   int execute() override {
     WorkerProcess process;
     const auto settings = from_bytes<WorkerSettings>(process.setup_bytes());
+    configure_log(settings.log);
+    set_logged_job(process.order().job);
     const auto storage = std::make_shared<RoutingStorage>();
     const std::unique_ptr<Environment> environment = make_system_environment(storage);
     const std::unique_ptr<ActorHost> actors = make_actor_host(false);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "weir/core/log.hpp"
 #include "weir/node/command.hpp"
 #include "weir/transport/network/link_settings.hpp"
 
@@ -13,8 +14,9 @@ namespace weir {
 struct WorkerSettings {
   LinkSettings links;
   std::string spill_folder;
+  LogSettings log;
 };
-WEIR_RECORD(WorkerSettings, links, spill_folder)
+WEIR_RECORD(WorkerSettings, links, spill_folder, log)
 
 std::unique_ptr<Command> make_worker_command();
 

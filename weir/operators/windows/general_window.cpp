@@ -26,6 +26,8 @@ class GeneralWindow final : public PerRecordOperator, private TriggerContext {
         serials_(context.state()) {}
 
  private:
+  bool has_windows() const override { return true; }
+
   /// By end and then start, so that the sessions near a time are found in one search.
   using Place = std::pair<Timestamp, Timestamp>;
   using Windows = PagedMap<Place, OpenWindow>;

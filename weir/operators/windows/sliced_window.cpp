@@ -79,6 +79,8 @@ class SlicedWindow final : public TimedOperator {
     return grid_.window(first_filled_window()).last_time();
   }
 
+  bool has_windows() const override { return true; }
+
   void close_through(Timestamp time) {
     next_window_ = grid_.first_open(time);
     next_close_ = grid_.window(next_window_).last_time();

@@ -60,6 +60,7 @@ void FrameBuilder::build(CellSource& source, DecoderOutput& out, std::span<const
     picked_.clear();
     filter_->select(tested_, picked_);
     for (std::uint32_t& row : picked_) row = rows_[row];
+    if (out.filtered != nullptr) *out.filtered += rows_.size() - picked_.size();
     rows_.swap(picked_);
   }
   if (!rows_.empty()) {

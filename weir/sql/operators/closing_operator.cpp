@@ -91,7 +91,9 @@ bool ClosingOperator::on_time(TimeDomain domain, Timestamp time) {
 }
 
 std::optional<Timestamp> ClosingOperator::deadline(TimeDomain domain) const {
-  return domain == TimeDomain::processing && expiry_ ? expiry_->timers.earliest() : std::nullopt;
+  if (domain == TimeDomain::processing) return expiry_ ? expiry_->timers.earliest() : std::nullopt;
+  const std::optional<std::int64_t> space = closing_ == Closing::never ? std::nullopt : first_space();
+  return space ? std::optional(closing_time(*space)) : std::nullopt;
 }
 
 void ClosingOperator::note_writes(std::span<const Key> keys) {

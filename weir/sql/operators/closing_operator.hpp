@@ -66,6 +66,7 @@ class ClosingOperator : public TimedOperator {
   std::size_t on_rows(Batch& batch, std::size_t first, std::size_t end) final;
   bool on_time(TimeDomain domain, Timestamp time) final;
   std::optional<Timestamp> deadline(TimeDomain domain) const final;
+  bool has_windows() const final { return true; }
 
   void split_by_window(Batch& batch, std::size_t first, std::size_t end);
   std::optional<std::int64_t> first_space() const;

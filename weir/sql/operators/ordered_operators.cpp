@@ -139,6 +139,9 @@ class SortAtEnd : public Operator {
   void on_barrier(const Barrier& /*barrier*/) final { sorter_.seal(); }
   void on_end() final { is_releasing_ = true; }
   bool is_draining() const final { return is_releasing_; }
+  void add_vitals(OperatorVitals& vitals) const final {
+    if (!sorter_.empty() && !is_releasing_) vitals.due = Due{Due::Kind::end_of_input};
+  }
 
   void on_batch(Batch batch) final {
     for (std::size_t row = 0; row < batch.size(); ++row) {

@@ -4,6 +4,8 @@
 
 #include "weir/core/text.hpp"
 #include "weir/operators/time_assigners.hpp"
+#include "weir/sql/data/row_codec.hpp"
+#include "weir/sql/data/scalar_text.hpp"
 #include "weir/sql/plan/binder.hpp"
 
 namespace weir::sql {
@@ -14,6 +16,17 @@ void add_tables(const Relation& node, std::set<std::string>& names, std::set<con
   if (const auto* scan = node.as<rel::Scan>()) names.insert(scan->table->name);
   if (const auto* stream = node.as<rel::External>()) names.insert(stream->name);
   for (const Rel& input : node.inputs) add_tables(*input, names, seen);
+}
+
+std::string key_text(const RowType& type, const Key& key) {
+  std::vector<Vector> columns;
+  for (const NamedType& column : type) columns.emplace_back(column.type.layout());
+  read_rows(std::array{key.bytes()}, columns);
+  std::vector<std::string> parts;
+  for (std::size_t part = 0; part < type.size(); ++part) {
+    append_value(parts.emplace_back(type[part].name + " = "), type[part].type, columns[part].value(0), TimeZone("UTC"));
+  }
+  return "(" + join(parts) + ")";
 }
 
 }  // namespace
@@ -73,6 +86,7 @@ Node Lowering::keyed_node(const Relation& relation, std::string name, std::span<
   Node node{.name = std::move(name), .stateful = true, .key_type = &type_of<std::string>(), .order = Order::irrelevant};
   if (inputs[0].key.empty()) node.parallelism_limit = 1;
   node.meaning = "key (" + sql::describe(row_of(inputs[0].key)) + ")";
+  node.key_text = [type = row_of(inputs[0].key)](const Key& key) { return key_text(type, key); };
   node.needs_end = relation.closing == Closing::end;
   for (KeyedInput& input : inputs) {
     if (input.time && batch_mode_) input.stream = add_event_time(input.stream, *input.time, {});

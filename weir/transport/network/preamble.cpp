@@ -5,19 +5,12 @@
 
 #include "weir/core/encoding.hpp"
 #include "weir/core/error.hpp"
+#include "weir/core/text.hpp"
 
 namespace weir {
 namespace {
 
 std::string_view magic(Side side) { return side == Side::dialler ? "WEIRDIAL" : "WEIRNODE"; }
-
-/// A stranger's text goes into logs.
-std::string printable(std::string_view text) {
-  std::string shown(text);
-  std::ranges::replace_if(
-      shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  return shown;
-}
 
 }  // namespace
 

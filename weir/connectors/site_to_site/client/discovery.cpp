@@ -53,7 +53,7 @@ RemotePort find_port(const Site& site, const Url& url, const std::string& port, 
       continue;
     }
     if (listed.port.id == port) return listed.port;
-    if (names.size() < most_names) names.push_back(printable(listed.name));
+    if (names.size() < most_names) names.push_back(excerpt(listed.name));
     if (listed.name != port) continue;
     if (named == nullptr) named = &listed;
     is_ambiguous = is_ambiguous || (named != &listed && named->port.direction == listed.port.direction);

@@ -75,7 +75,7 @@ class HttpTransaction {
     if (answer.status != 201) throw_response(peer(), response_in(answer));
     // Only the id is taken from the location, so no peer can send the client and its credentials to another host.
     const std::string id = answer.location.substr(answer.location.rfind('/') + 1);
-    if (!is_plain_id(id)) throw_failure(peer() + " gave '" + printable(answer.location) + "' as a transaction's URL");
+    if (!is_plain_id(id)) throw_failure(peer() + " gave '" + excerpt(answer.location) + "' as a transaction's URL");
     path_ += "/" + id;
 
     std::uint16_t ttl_seconds = 30;
@@ -212,7 +212,7 @@ std::vector<PeerStatus> ask_for_http_peers(const Route& route, const HostPort& p
   std::optional<std::vector<PeerStatus>> peers = parse_peers(answer.body, route.tls != nullptr);
   if (!peers)
     throw_failure(peer.text() + " sent no list of up to " + format_count(max_peers, "peer") + ": " +
-                  printable(answer.body));
+                  excerpt(answer.body));
   return std::move(*peers);
 }
 

@@ -24,7 +24,7 @@ std::vector<std::string> addresses_in(const nlohmann::json& list) {
   auto addresses = list.get<std::vector<std::string>>();
   if (addresses.size() > max_peers) throw_permanent("it lists too many peers");
   for (const std::string& text : addresses) {
-    const HostPort address = HostPort::parse(printable(text), "a peer");
+    const HostPort address = HostPort::parse(excerpt(text), "a peer");
     PeerStatus::checked(address.host, address.port, 0);
   }
   return addresses;

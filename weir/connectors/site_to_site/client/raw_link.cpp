@@ -118,7 +118,7 @@ void RawSession::negotiate(std::string_view resource, std::int32_t newest, std::
     const std::uint8_t answer = connection_->u8();
     if (answer == resource_accepted) return;
     if (answer == resource_refused) {
-      const std::string reason = connection_->is_at_end() ? "" : ": " + printable(connection_->utf());
+      const std::string reason = connection_->is_at_end() ? "" : ": " + excerpt(connection_->utf());
       throw Rejection(Rejection::Cause::other,
                       peer + " refuses " + std::string(resource) + reason + "; try the HTTP transport");
     }

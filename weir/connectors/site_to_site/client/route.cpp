@@ -22,7 +22,7 @@ bool is_host(std::string_view text) { return is_word(text, "-_.:"); }
 Url Url::parse(std::string_view text) {
   // The text is not quoted if it may hold a password.
   if (text.find('@') != std::string_view::npos) throw_usage("a site-to-site URL takes no user; use a certificate");
-  const std::string wrong = "'" + printable(text) + "' is not a site-to-site URL such as http://127.0.0.1:8080/nifi";
+  const std::string wrong = "'" + excerpt(text) + "' is not a site-to-site URL such as http://127.0.0.1:8080/nifi";
   Url url{.is_secure = text.starts_with("https://")};
   if (!url.is_secure && !text.starts_with("http://")) throw_usage(wrong);
   text.remove_prefix(text.find("//") + 2);
@@ -83,7 +83,7 @@ Route::Route(ClientOptions chosen, Environment& world, std::stop_token stop_toke
 PeerStatus PeerStatus::checked(std::string host, std::int64_t port, std::int64_t backlog) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   if (!is_host(host) || port < 1 || port > UINT16_MAX) {
-    throw_failure("the peer list names '" + printable(host) + ":" + std::to_string(port) +
+    throw_failure("the peer list names '" + excerpt(host) + ":" + std::to_string(port) +
                   "', which is no host and port");
   }
   return {{std::move(host), static_cast<std::uint16_t>(port)},
@@ -92,7 +92,7 @@ PeerStatus PeerStatus::checked(std::string host, std::int64_t port, std::int64_t
 
 void throw_response(const std::string& peer, const Response& response) {
   using enum Rejection::Cause;
-  const std::string answer = " (" + printable(describe(response)) + ")";
+  const std::string answer = " (" + excerpt(describe(response)) + ")";
   switch (response.code) {
     case Code::unknown_port:
       throw Rejection(unknown_port,
@@ -128,7 +128,7 @@ void noting_tls_refusals(FunctionRef<void()> work) {
 
 bool is_plain_id(std::string_view text) { return is_word(text, "-_"); }
 
-std::string printable(std::string_view text) {
+std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 200;
   std::string line(text.substr(0, longest));
   std::ranges::replace_if(

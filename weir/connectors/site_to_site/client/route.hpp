@@ -77,6 +77,6 @@ void noting_tls_refusals(FunctionRef<void()> work);
 /// Whether a port's or transaction's id can stand in a URL as it is.
 bool is_plain_id(std::string_view text);
 /// The remote's text, made fit for one line of a message.
-std::string printable(std::string_view text);
+std::string excerpt(std::string_view text);
 
 }  // namespace weir::site_to_site

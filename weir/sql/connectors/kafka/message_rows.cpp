@@ -56,7 +56,7 @@ class PartDecoder {
     };
     starts_.clear();
     next_row_ = 0;
-    DecoderOutput decoded{rows, messages.size(), on_fault};
+    DecoderOutput decoded{rows, messages.size(), on_fault, &out.filtered()};
     messages.decode(parts, is_there, *decoder_, decoded);
   }
 
