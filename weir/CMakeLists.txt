@@ -65,3 +65,8 @@ set_property(TARGET weir PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,${layers})
 if(NOT WEIR_SANITIZE)
   target_link_libraries(weir PRIVATE ${MIMALLOC})
 endif()
+
+# `weir yarn-session` compiles its launcher on first use. It finds the source beside the binary, or under its prefix.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/weir)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/deploy/yarn ${PROJECT_BINARY_DIR}/share/weir/yarn SYMBOLIC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/deploy/yarn DESTINATION share/weir USE_SOURCE_PERMISSIONS)

@@ -24,6 +24,7 @@
 #include "weir/node/shell/sql_command.hpp"
 #include "weir/node/simulate_command.hpp"
 #include "weir/node/site_to_site/commands.hpp"
+#include "weir/node/yarn/yarn_command.hpp"
 #include "weir/version.hpp"
 
 namespace weir {
@@ -44,6 +45,7 @@ constexpr auto commands = std::to_array<CommandEntry>({
     {"simulate", "Check under simulated faults that a job is exactly once", make_simulate_command},
     {"chaos", "Check under real faults on a local cluster that a job is exactly once", make_chaos_command},
     {"node", "Run a node of a cluster", make_node_command},
+    {"yarn-session", "Start, list or stop clusters on YARN", yarn::make_session_command},
     {"worker", nullptr, make_worker_command},
     {"list", "List the jobs of a cluster", make_list_command},
     {"status", "Show the state of a job on a cluster", make_status_command},

@@ -5,11 +5,9 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include "weir/core/lazy_function.hpp"
+#include "weir/connectors/lazy_libraries.hpp"
 
 namespace weir::kafka {
-
-inline constexpr LazyLibrary librdkafka{"librdkafka.so.1", "librdkafka1"};
 
 // For all clients.
 WEIR_LAZY(librdkafka, rd_kafka_conf_destroy);

@@ -3,11 +3,9 @@
 
 #include <libpq-fe.h>
 
-#include "weir/core/lazy_function.hpp"
+#include "weir/connectors/lazy_libraries.hpp"
 
 namespace weir::postgres {
-
-inline constexpr LazyLibrary libpq{"libpq.so.5", "libpq5"};
 
 WEIR_LAZY(libpq, PQclear);
 WEIR_LAZY(libpq, PQconnectPoll);

@@ -8,12 +8,11 @@
 #include <curl/curl.h>
 #include <fmt/core.h>
 
-#include "weir/core/lazy_function.hpp"
+#include "weir/connectors/lazy_libraries.hpp"
 
 namespace weir::remote {
 namespace {
 
-constexpr LazyLibrary libcurl{"libcurl.so.4", "libcurl4"};
 WEIR_LAZY(libcurl, curl_global_init);
 WEIR_LAZY(libcurl, curl_easy_init);
 WEIR_LAZY(libcurl, curl_easy_cleanup);

@@ -1,6 +1,7 @@
 #include "weir/node/server/node_command.hpp"
 
 #include <csignal>
+#include <filesystem>
 
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
@@ -98,6 +99,7 @@ class RunningNode {
     }
     // Jobs' arguments may be secrets.
     if (config.runs_job_manager) create_private_folder(environment_->storage(), storage_folder + "/jobs");
+    if (!config.address_file.empty()) publish_addresses(config.address_file);
 
     // Nothing below throws: an actor that is left running would keep the process from ending.
     const std::optional<Contact> contact =
@@ -145,6 +147,11 @@ class RunningNode {
             .cores = Settings().parallelism,
             .state_memory = config_.state_memory,
             .physical_memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE))};
+  }
+
+  void publish_addresses(const std::filesystem::path& file) {
+    local_storage().publish(file.parent_path(), file.filename(),
+                            info_.address + "\n" + (rest_ ? rest_->url() + "\n" : ""));
   }
 
   void start_job_manager(const Contact& contact, const std::string& storage_folder) {

@@ -10,7 +10,6 @@
 #include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 #include "weir/node/server/config_file.hpp"
-#include "weir/node/server/node_keys.hpp"
 
 namespace weir {
 namespace {
@@ -19,33 +18,6 @@ constexpr const char* loopback = "127.0.0.1";
 constexpr std::uint16_t job_manager_port = 6123;
 constexpr std::uint16_t rest_port = 8081;
 constexpr std::size_t shortest_token = 16;
-
-NodeKeys read_keys(const NodeFlags& flags) {
-  NodeKeys keys;
-  keys.job.checkpoint_folder.clear();  // to see whether one is set
-  keys.job.log.format = LogSettings::Format::text;
-  std::vector<std::string> ignored;
-  for (const auto& [key, value, place] :
-       flags.file.empty() ? std::vector<ConfigEntry>() : read_config_file(flags.file)) {
-    try {
-      if (!keys.set(key, value)) ignored.push_back(key);
-    } catch (const Error&) {
-      throw current_error(place);
-    }
-  }
-  for (const std::string& definition : flags.definitions) {
-    const std::size_t equals = definition.find('=');
-    const std::string key = definition.substr(0, equals);
-    // The word is not shown, as it may hold a secret.
-    if (equals == std::string::npos || key.find_first_of(": ") != std::string::npos) {
-      throw_usage("-D takes KEY=VALUE, such as -D heartbeat.timeout=5s");
-    }
-    if (!keys.set(key, definition.substr(equals + 1))) ignored.push_back(key);
-  }
-  configure_log(keys.job.log);
-  if (!ignored.empty()) spdlog::info("these Flink options mean nothing here, and are ignored: {}", join(ignored));
-  return keys;
-}
 
 HostPort parse_address(const std::string& flag, const std::string& text) {
   HostPort address = HostPort::parse(text, flag);
@@ -252,9 +224,37 @@ RestSettings rest_settings_of_run(const std::string& http, const std::string& ce
   return config.rest;
 }
 
+NodeKeys read_node_keys(const NodeFlags& flags) {
+  NodeKeys keys;
+  keys.job.checkpoint_folder.clear();  // to see whether one is set
+  keys.job.log.format = LogSettings::Format::text;
+  for (const auto& [key, value, place] :
+       flags.file.empty() ? std::vector<ConfigEntry>() : read_config_file(flags.file)) {
+    try {
+      if (!keys.set(key, value)) keys.ignored.push_back(key);
+    } catch (const Error&) {
+      throw current_error(place);
+    }
+  }
+  for (const std::string& definition : flags.definitions) {
+    const std::size_t equals = definition.find('=');
+    const std::string key = definition.substr(0, equals);
+    // The word is not shown, as it may hold a secret.
+    if (equals == std::string::npos || key.find_first_of(": ") != std::string::npos) {
+      throw_usage("-D takes KEY=VALUE, such as -D heartbeat.timeout=5s");
+    }
+    if (!keys.set(key, definition.substr(equals + 1))) keys.ignored.push_back(key);
+  }
+  return keys;
+}
+
 NodeConfig read_node_config(const NodeFlags& flags) {
   const Settings defaults;
-  NodeKeys keys = read_keys(flags);
+  NodeKeys keys = read_node_keys(flags);
+  configure_log(keys.job.log);
+  if (!keys.ignored.empty()) {
+    spdlog::info("these Flink options mean nothing here, and are ignored: {}", join(keys.ignored));
+  }
   apply_flags(flags, keys);
 
   NodeConfig config{.runs_job_manager = keys.role != Role::task_manager,
@@ -269,6 +269,7 @@ NodeConfig read_node_config(const NodeFlags& flags) {
       resolve(own_endpoint(keys), {"the node's port", "--listen", "--advertise HOST"}, config.links.tls.has_value());
   if (config.serves_http) place_rest(keys.rest, config);
   find_leader(keys, config);
+  config.address_file = absolute_path(keys.address_file);
   set_timeouts(keys, config);
   set_folders(keys, defaults, config);
   return config;

@@ -10,6 +10,7 @@
 #include "weir/core/address.hpp"
 #include "weir/node/command.hpp"
 #include "weir/node/rest/rest_settings.hpp"
+#include "weir/node/server/node_keys.hpp"
 #include "weir/transport/network/link_settings.hpp"
 
 namespace weir {
@@ -31,6 +32,7 @@ struct NodeConfig {
   bool serves_http = true;  // a TaskManager does on request, for its health
   RestSettings rest;
   LogSettings log;
+  std::string address_file;  // absolute; empty if none is wanted
 
   std::optional<ZooKeeperSettings> zookeeper;
   /// Where a JobManager keeps its jobs; absolute. Empty for a lone one that has none set: it has a folder for each port
@@ -61,6 +63,8 @@ struct NodeFlags {
   std::vector<std::string> definitions;
 };
 
+/// Those of the file and of -D, without the other flags.
+NodeKeys read_node_keys(const NodeFlags& flags);
 /// Flags override -D, which overrides the file. Throws a usage error for anything that is wrong or unsafe.
 /// It configures the log as soon as it knows how.
 NodeConfig read_node_config(const NodeFlags& flags);

@@ -73,6 +73,7 @@ struct NodeOption {
 constexpr auto node_options = std::to_array<NodeOption>({
   {"weir.node.role", [](NodeKeys& k, Text v) { k.role = parse_role(v); }},
   {"weir.node.certificates", [](NodeKeys& k, Text v) { k.certificates = local_folder(v); }},
+  {"weir.node.address-file", [](NodeKeys& k, Text v) { k.address_file = local_folder(v); }},
   {"weir.node.drain-timeout", [](NodeKeys& k, Text v) { k.drain_timeout = duration(v); }},
   {"jobmanager.rpc.address", [](NodeKeys& k, Text v) { k.job_manager.host = parse_host(v); }},
   {"jobmanager.rpc.port", [](NodeKeys& k, Text v) { k.job_manager.port = port(v); }},
@@ -161,6 +162,7 @@ std::string parse_host(Text text) {
 }
 
 bool NodeKeys::set(const std::string& key, const std::string& value) {
+  given.emplace_back(key, value);
   std::vector<std::string> known;
   for (const NodeOption& option : node_options) {
     known.emplace_back(newest_key(option.keys));

@@ -35,6 +35,7 @@ struct NodeKeys {
   EndpointKeys task_manager;
   EndpointKeys rest;
   std::string certificates;
+  std::string address_file;
 
   std::optional<Duration> heartbeat_interval;
   std::optional<Duration> heartbeat_timeout;
@@ -48,8 +49,10 @@ struct NodeKeys {
   std::string storage_folder;
   std::optional<Duration> session_timeout;
 
-  Settings job;         // holds the memory and the folders
-  Options job_options;  // the rest of what `job` was given
+  Settings job;                      // holds the memory and the folders
+  Options job_options;               // the rest of what `job` was given
+  Options given;                     // all that was set, in order
+  std::vector<std::string> ignored;  // Flink's keys among them that mean nothing here
 };
 
 // These throw what they expected, as the functions of option_values.hpp do.
