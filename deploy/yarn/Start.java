@@ -82,7 +82,11 @@ final class Start {
       for (Map.Entry<String, String> file : request.files().entrySet()) {
         archive.add(file.getKey(), Paths.get(file.getValue()));
       }
-      archive.add("hadoop/core-site.xml", siteSettings());
+      // Hadoop reads each part's defaults after the files of the parts before it, so each file needs the settings.
+      byte[] settings = siteSettings();
+      for (String part : new String[] {"core", "hdfs", "yarn"}) {
+        archive.add("hadoop/" + part + "-site.xml", settings);
+      }
     }
   }
 

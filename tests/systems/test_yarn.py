@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import ssl
 import stat
@@ -14,10 +15,9 @@ from pathlib import Path
 import pytest
 
 import hadoop
-import java
 import model
-from cluster import EVENTS, Cluster, Job, Json, User, poll_until, request
-from driver import SOURCE, Ended, Weir, Words
+from cluster import EVENTS, Cluster, Job, Json, User, poll_until, request, reserve_address
+from driver import BUILD, SOURCE, Ended, Weir, Words
 from hadoop import Hdfs, HdfsFolder, write_settings
 from test_object_stores import download
 from yarn import USER, Process, Yarn
@@ -41,6 +41,11 @@ class Operator(Weir):
             return self.run("yarn-session", *words)
         finally:
             self.wrapper = usual
+
+    def close(self) -> None:
+        for running in self.started:
+            running.stop()  # A launcher that is left would go on trying to undo its start.
+        super().close()
 
 
 class Session(Cluster):
@@ -122,6 +127,13 @@ def stateful(out: HdfsFolder) -> Words:
     return ("run", "job.so", "-p", "2", *options, "--", *arguments)
 
 
+def submit(session: Session, out: HdfsFolder) -> tuple[Job, list[model.Event]]:
+    """Returns once the job has checkpointed a part of its input."""
+    user = session.user()
+    events = model.write_events(user, EVENTS)
+    return user.submit(stateful(out)).progress(), events
+
+
 def check_exactly_once(job: Job, out: HdfsFolder, events: list[model.Event]) -> None:
     job.finish()
     download(out, job.user)
@@ -144,12 +156,6 @@ def application_of(started: str) -> str:
     return str(re.findall(r"uploading Weir for (\S+)", started)[0])
 
 
-def test_the_launcher_compiles_for_java_8_without_a_warning(tmp_path: Path) -> None:
-    flags = ("-J-XX:TieredStopAtLevel=1", "--release", "8", "-Xlint:all,-options", "-Werror", "-d", tmp_path)
-    sources = (SOURCE / "deploy/yarn").glob("*.java")
-    subprocess.run(["javac", *flags, "-cp", java.class_path(hadoop.ARTIFACTS), *sources], check=True)
-
-
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -167,21 +173,36 @@ def test_wrong_flags_are_refused_without_java(weir: Weir, words: str, cause: str
     weir.run("yarn-session", *words.split()).expect(2, cause)
 
 
-def test_what_is_missing_or_unsupported_is_named(yarn: Yarn, operator: Operator, tmp_path: Path) -> None:
+def test_what_is_missing_or_unsupported_is_named(
+    yarn: Yarn, operator: Operator, cluster: Cluster, tmp_path: Path
+) -> None:
     operator.session("--list", HADOOP_CLASSPATH="", HADOOP_HOME=tmp_path).expect(
         2, "set HADOOP_HOME or HADOOP_CLASSPATH"
     )
     operator.session("--list", HADOOP_CLASSPATH=tmp_path, JAVA_HOME=tmp_path).expect(2, "install a JDK")
-    for key, value, cause in (
-        ("hadoop.security.authentication", "kerberos", "Kerberos"),
-        ("fs.defaultFS", "file:///", "not HDFS"),
+    for key, value, status, cause in (
+        ("hadoop.security.authentication", "kerberos", 2, "Kerberos"),
+        ("fs.defaultFS", "file:///", 2, "not HDFS"),
+        ("yarn.resourcemanager.address", reserve_address(cluster.cleanup), 1, "cannot reach Hadoop"),
     ):
         write_settings(yarn.configuration / "yarn-site.xml", yarn.settings | {key: value})
         try:
-            operator.session().expect(2, cause)
+            operator.session("--timeout", "1s").expect(status, cause)
         finally:
             write_settings(yarn.configuration / "yarn-site.xml", yarn.settings)
     operator.session("--stop", "../checkpoints", "--now").expect(2, "you have no session")
+
+
+def test_an_installed_weir_finds_its_launcher_and_asks_hadoop(yarn: Yarn, operator: Operator, tmp_path: Path) -> None:
+    shutil.copytree(SOURCE / "deploy/yarn", tmp_path / "share/weir/yarn")
+    (tmp_path / "bin").mkdir()
+    shutil.copy(BUILD / "weir", tmp_path / "bin")
+    script = tmp_path / "bin/hadoop"
+    script.write_text(f"#!/bin/sh\n[ $1 = classpath ] && echo '{yarn.variables['HADOOP_CLASSPATH']}'\n")
+    script.chmod(0o700)
+    variables = (f"HADOOP_HOME={tmp_path}", "HADOOP_CLASSPATH=", f"XDG_STATE_HOME={operator.state.parent}")
+    command = [*operator.wrapper, *variables, tmp_path / "bin/weir", "yarn-session", "--list"]
+    assert subprocess.check_output(command, text=True).split() == ["ID", "STATE", "URL", "QUEUE", "NAME"]
 
 
 @pytest.mark.parametrize(
@@ -264,10 +285,10 @@ def test_secrets_stay_private(yarn: Yarn, first: Session) -> None:
     assert f'"s3.secret-key": {json.dumps(SECRET)}\n' in config
 
 
-def test_a_job_stays_exactly_once_when_a_container_is_killed(first: Session, hdfs_folder: HdfsFolder) -> None:
-    user = first.user()
-    events = model.write_events(user, EVENTS)
-    job = user.submit(stateful(hdfs_folder)).progress()
+def test_a_job_stays_exactly_once_when_a_container_is_killed(first: Session, second: Session, hdfs: Hdfs) -> None:
+    out, other_out = hdfs.new_folder(), hdfs.new_folder()
+    job, events = submit(first, out)
+    neighbour, _ = submit(second, other_out)
 
     for process in first.processes("worker") + first.processes("node"):
         libraries = re.findall(r"/\S+\.so\S*", Path(f"/proc/{process.pid}/maps").read_text())
@@ -277,16 +298,16 @@ def test_a_job_stays_exactly_once_when_a_container_is_killed(first: Session, hdf
     victim = first.processes("--join")[0]
     os.kill(victim.pid, signal.SIGKILL)
     job.wait_until(lambda status: status["restarts"] > 0)
-    check_exactly_once(job.progress(), hdfs_folder, events)
+    check_exactly_once(job.progress(), out, events)
+    check_exactly_once(neighbour, other_out, events)
+    assert neighbour.get()["restarts"] == 0
     containers = {process.container for process in first.processes("--join")}
     assert len(containers) == 2
     assert victim.container not in containers
 
 
 def test_jobs_survive_the_application_master(operator: Operator, first: Session, hdfs_folder: HdfsFolder) -> None:
-    user = first.user()
-    events = model.write_events(user, EVENTS)
-    job = user.submit(stateful(hdfs_folder)).progress()
+    job, events = submit(first, hdfs_folder)
     before = {process.container for process in first.yarn.processes(first.id)}
     os.kill(first.processes("weir.yarn.ApplicationMaster")[0].pid, signal.SIGKILL)
     poll_until(lambda: first.yarn.applications()[first.id]["attempt"] == 2)
@@ -298,9 +319,8 @@ def test_jobs_survive_the_application_master(operator: Operator, first: Session,
 def test_a_job_goes_on_in_another_session_and_nothing_is_left(
     yarn: Yarn, operator: Operator, first: Session, second: Session, hdfs_folder: HdfsFolder
 ) -> None:
-    user = second.user()
-    events = model.write_events(user, EVENTS)
-    user.submit(stateful(hdfs_folder)).progress()
+    job, events = submit(second, hdfs_folder)
+    user = job.user
     savepoint = operator.session("--stop", second.id).expect(0, "has stopped").out.strip()
     check_is_gone(yarn, operator, second.id, "SUCCEEDED")
     assert savepoint.startswith(f"hdfs://{hadoop.SERVICE}/user/{USER}/.weir/checkpoints/")

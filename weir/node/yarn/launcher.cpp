@@ -26,6 +26,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int not_found_status = 127;
+constexpr int interrupted_status = 128 + SIGINT;  // as a JVM exits
+constexpr int terminated_status = 128 + SIGTERM;
 std::atomic<pid_t> running_child = 0;
 
 std::string variable(const char* name) {
@@ -73,6 +75,7 @@ Launcher::Outcome run_program(std::vector<std::string> words, const std::string&
   if (!WIFEXITED(end)) throw_permanent(fmt::format("{} was ended by signal {}", words.front(), WTERMSIG(end)));
   if (WEXITSTATUS(end) == not_found_status) throw_usage("cannot run " + words.front() + "; " + remedy);
   const int status = WEXITSTATUS(end);
+  if (status == terminated_status || status == interrupted_status) throw_permanent("interrupted");
   return {status > exit_usage ? exit_failed : status, output};
 }
 
@@ -130,7 +133,8 @@ void Launcher::compile() const {
   std::error_code ignored;
   try {
     if (run_program(words, "install a JDK, 8 or later, or set JAVA_HOME to one").status != exit_done) {
-      throw_usage("the launcher does not compile; Hadoop's class path must hold the client libraries of Hadoop 3");
+      throw_usage(
+          "the launcher needs all of Hadoop 3's client; unset HADOOP_CLASSPATH, or set it to `hadoop classpath`");
     }
   } catch (const Error&) {
     fs::remove_all(staging, ignored);
