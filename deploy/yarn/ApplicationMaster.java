@@ -1,5 +1,5 @@
-// Runs a session's JobManager, and keeps its TaskManagers running. It lives and dies with the JobManager: YARN then ends
-// the TaskManagers and starts another attempt, whose JobManager recovers the jobs.
+// Runs a session's JobManager, and keeps its TaskManagers running. It lives and dies with the JobManager: YARN then
+// ends the TaskManagers and starts another attempt, whose JobManager recovers the jobs.
 package weir.yarn;
 
 import java.io.IOException;
