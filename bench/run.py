@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from harness import (
+    bounded,
     cluster,
     files,
     footprint,
@@ -21,6 +22,7 @@ from harness import (
     state,
     table,
     throughput,
+    watching,
 )
 from harness.flink import Flink
 from harness.group import Workload
@@ -34,7 +36,9 @@ GROUPS = (
     footprint.GROUP,
     state.GROUP,
     cluster.GROUP,
+    watching.GROUP,
     sql_speed.GROUP,
+    bounded.GROUP,
     site_to_site.GROUP,
     kafka.GROUP,
 )

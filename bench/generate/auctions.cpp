@@ -1,25 +1,11 @@
 // Writes one table of a Nexmark-shaped auction stream. Every round of 50 events is 1 person, 3 auctions, 46 bids.
 #include <algorithm>
-#include <iostream>
 
 #include "table_files.hpp"
 
 namespace {
 
 using namespace weir::bench;
-
-struct Options {
-  std::string table;
-  std::string format;
-  int64_t events;
-  int64_t events_per_second;
-  int parts;
-  uint64_t seed;
-  std::string folder;
-
-  /// Streams start at 2025-06-30 23:58:00 UTC, so even a short one crosses midnight.
-  int64_t millis_of(int64_t event) const { return 1751327880000 + event * 1000 / events_per_second; }
-};
 
 constexpr int64_t round_events = 50, first_id = 1000, hot_run = 100, lead = 10;
 constexpr int64_t active_people = 1000, open_auctions = 100, channel_count = 10000;
@@ -112,15 +98,8 @@ class Auctions {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  if (argc != 8) {
-    std::cerr << "usage: " << argv[0] << " person|auction|bid csv|json EVENTS EVENTS_PER_SECOND PARTS SEED FOLDER\n";
-    return 2;
-  }
-  const Options options{
-      argv[1], argv[2], std::stoll(argv[3]), std::stoll(argv[4]), std::stoi(argv[5]), std::stoull(argv[6]), argv[7]};
+void weir::bench::write_auction_table(const Options& options, PartFiles& files) {
   Auctions stream(options);
-  PartFiles files(options.folder, options.format, options.parts, options.seed);
   for (int64_t event = 0; event < options.events; ++event) {
     const int64_t slot = event % round_events;
     if (options.table != (slot == 0 ? "person" : slot <= 3 ? "auction" : "bid")) continue;
@@ -128,9 +107,4 @@ int main(int argc, char** argv) try {
                                         : slot <= 3 ? stream.auction(event)
                                                     : stream.bid(event));
   }
-  files.close();
-  return 0;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << "\n";
-  return 1;
 }

@@ -14,13 +14,34 @@
 
 namespace weir::bench {
 
-/// One line. Text must hold no commas, quotes, backslashes or control characters.
+struct Options {
+  std::string table;
+  std::string format;
+  int64_t events;
+  int64_t events_per_second;
+  int parts;
+  uint64_t seed;
+  std::string folder;
+
+  /// Streams start at 2025-06-30 23:58:00 UTC, so even a short one crosses midnight.
+  int64_t millis_of(int64_t event) const { return 1751327880000 + event * 1000 / events_per_second; }
+};
+
+/// One line. Text must hold no commas, quotes, backslashes or control characters, unless it is added by quoted().
 class Line {
  public:
   explicit Line(bool is_json) : is_json_(is_json) { line_.reserve(256); }
 
   Line& number(const char* name, int64_t value) { return field(name, std::to_string(value), false); }
   Line& text(const char* name, std::string_view value) { return field(name, value, is_json_); }
+  Line& cents(const char* name, int64_t value) {
+    return field(name, std::to_string(value / 100) + "." + std::to_string(100 + value % 100).substr(1), false);
+  }
+  Line& quoted(const char* name, std::string_view value) {
+    std::string escaped;
+    for (const char letter : value) escaped += letter != '"' ? std::string(1, letter) : is_json_ ? "\\\"" : "\"\"";
+    return field(name, escaped, true);
+  }
   Line& time(const char* name, int64_t millis) {
     const std::time_t seconds = millis / 1000;
     std::tm fields{};
@@ -75,5 +96,9 @@ class PartFiles {
   std::multimap<int64_t, std::string> held_;
   uint64_t written_ = 0;
 };
+
+// Each writes nothing for a table that is not one of its own.
+void write_auction_table(const Options& options, PartFiles& files);
+void write_shop_table(const Options& options, PartFiles& files);
 
 }  // namespace weir::bench

@@ -35,13 +35,13 @@ def trips(build: Path, count: int) -> Path:
     return file
 
 
-def auction_table(build: Path, *recipe: str | int) -> Path:
-    """A folder with one table of the SQL suite. `recipe` is what generate-auctions takes before the folder."""
+def sql_table(build: Path, *recipe: str | int) -> Path:
+    """A folder with one table of the SQL suite. `recipe` is what generate-table takes before the folder."""
     table = CACHE / "-".join(map(str, recipe))
     if not table.exists():
         with scratch() as folder:
             (folder / "table").mkdir()
-            run([build / "bench/generate-auctions", *recipe, "table"], folder)
+            run([build / "bench/generate-table", *recipe, "table"], folder)
             os.sync()  # Writing back later would slow down whichever engine runs then.
             (folder / "table").rename(table)
     for file in table.iterdir():

@@ -43,6 +43,10 @@ class Flink:
 
         return self.recall_or_run(key, run_in)
 
+    @property
+    def is_available(self) -> bool:
+        return self._enabled
+
     def recall_or_run(self, key: str, run_in: Callable[[Path], str]) -> FlinkRun | None:
         """`run_in` runs Flink in an empty folder, and returns the output that is kept under `key`."""
         if key in self._outputs:

@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from harness import files, process
+from harness import files
 from harness.flink import Flink
 from harness.group import Group
 from harness.process import BenchError
 from harness.results import check_tallies, figure
-from harness.sql_suite import QUERIES, Input, Query, run_on_flink, run_on_weir
+from harness.sql_suite import QUERIES, Input, Query, quoted, run_on_flink, run_on_weir
 from harness.table import Row, Verdict
 from harness.weir import Weir
 
@@ -16,7 +16,7 @@ SIZES = ("small", "full")
 SMALL_EVENTS = 100_000
 
 
-def _compare(query: Query, size: str, weir: Weir, flink: Flink) -> list[Row]:
+def compare(query: Query, size: str, weir: Weir, flink: Flink) -> list[Row]:
     is_updating = query.header["result"] == "updating"
     is_small = size == "small"
 
@@ -24,15 +24,13 @@ def _compare(query: Query, size: str, weir: Weir, flink: Flink) -> list[Row]:
         # One event in each millisecond makes timestamps unique, so that no result depends on the order of arrival.
         data = Input(SMALL_EVENTS if is_small else query.full_events, 1000, parts)
         output_format = "debezium-json" if is_updating else "json"
-        path = str(folder / "out").replace("'", "''")
+        path = quoted(folder / "out")
         return query.script(
             weir.build, data, f"'connector' = 'filesystem', 'path' = '{path}', 'format' = '{output_format}'"
         )
 
     def tally(folder: Path) -> str:
-        return process.run(
-            [weir.build / "bench/tally-rows", "changes" if is_updating else "rows", "out"], folder
-        ).output
+        return weir.tally(folder / "out", is_updating)
 
     def tally_of_flink(folder: Path) -> str:
         # With two small files, one of Flink's readers may take both, and the rows of the second are then late.
@@ -58,9 +56,5 @@ def group(size: str) -> Group:
     return Group(
         "sql",
         "The rows that each engine's output files leave have the same count and checksum. q12 depends on the clock.",
-        {
-            query.name: partial(_compare, query, size)
-            for query in QUERIES
-            if query.header["result"] != "clock-dependent"
-        },
+        {query.name: partial(compare, query, size) for query in QUERIES if query.header["result"] != "clock-dependent"},
     )

@@ -5,14 +5,16 @@ from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, mean, median
 
-from harness import files
+from harness import files, sql_results
 from harness.flink import Flink, FlinkRun
 from harness.group import Group
 from harness.process import Finished
 from harness.results import figure
-from harness.sql_suite import CHECKPOINT_SECONDS, QUERIES, Input, Query, run_on_flink, run_on_weir
+from harness.sql_suite import CHECKPOINT_SECONDS, NEXMARK, QUERIES, SHOP, Input, Query, run_on_flink, run_on_weir
 from harness.table import Peer, Row, Verdict, faster
 from harness.weir import Report, Weir
+
+GOAL = 20
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Figures:
     seconds_with_flinks_checkpoints: float | None
 
 
-_measured: list[Figures] = []
+_measured: dict[Query, Figures] = {}
 
 
 def _time_flink(query: Query, script: str, folder: Path) -> str:
@@ -46,11 +48,15 @@ def _run_with_checkpoints(weir: Weir, script: str, seconds: float, wanted: int) 
 
 
 def _measure(query: Query, weir: Weir, flink: Flink) -> list[Row]:
+    if flink.is_available and query.header["result"] != "clock-dependent":
+        sql_results.compare(query, "small", weir, flink)
     script = query.script(weir.build, Input(query.full_events, 2000, 2), "'connector' = 'blackhole'")
     peer = flink.recall_or_run(f"time {query.name}", partial(_time_flink, query, script))
     runs = [_time_weir(weir, script, CHECKPOINT_SECONDS)[0] for _ in range(weir.repeat)]
     seconds, peak_mib = median(run.seconds for run in runs), median(run.peak_resident_mib for run in runs)
-    row = faster(query.name, seconds, Peer(peer.seconds, peer.reused) if peer else None, 4)
+    row = faster(
+        query.name, seconds, Peer(peer.seconds, peer.reused) if peer else None, 8 if query.format == "csv" else 10
+    )
     row = replace(row, weir=f"{row.weir}, {peak_mib:,.0f} MiB")
     matched = None
     if peer:
@@ -61,27 +67,37 @@ def _measure(query: Query, weir: Weir, flink: Flink) -> list[Row]:
         row = replace(row, flink=f"{row.flink}, {figure(peer.output, 'peak_mib'):,.0f} MiB")
         row = replace(row, ratio=f"{row.ratio} ({peer.seconds / matched:.1f}x{shortfall})")
     if query.format == "csv":
-        _measured.append(Figures(seconds, peak_mib, peer, matched))
+        _measured[query] = Figures(seconds, peak_mib, peer, matched)
     return [row]
 
 
-def _summary() -> list[Row]:
-    if not _measured:
-        return []
-    name = f"sql: geometric mean of {len(_measured)}"
-    seconds = geometric_mean(figures.seconds for figures in _measured)
-    peers = [figures.flink for figures in _measured if figures.flink]
-    if len(peers) < len(_measured):
-        return [faster(name, seconds, None, 10)]
+def _means(suite: str, queries: list[Query], factor: float) -> tuple[list[Row], float | None]:
+    """Returns the rows, and the mean ratio if there is one."""
+    measured = [_measured[query] for query in queries if query in _measured]
+    if not measured:
+        return [], None
+    name = f"{suite}: geometric mean of {len(measured)}"
+    seconds = geometric_mean(figures.seconds for figures in measured)
+    peers = [figures.flink for figures in measured if figures.flink]
+    if len(peers) < len(measured):
+        return [faster(name, seconds, None, factor)], None
     reused = any(peer.reused for peer in peers)
     flink = Peer(geometric_mean(peer.seconds for peer in peers), reused)
-    matched = geometric_mean(filter(None, (figures.seconds_with_flinks_checkpoints for figures in _measured)))
+    matched = geometric_mean(filter(None, (figures.seconds_with_flinks_checkpoints for figures in measured)))
     flink_mib = Peer(mean(figure(peer.output, "peak_mib") for peer in peers), reused)
-    return [
-        faster(name, seconds, flink, 10),
-        replace(faster("sql: with Flink's checkpoints", matched, flink, 10), target="-", verdict=Verdict.NOT_JUDGED),
-        faster("sql: mean peak memory", mean(figures.peak_mib for figures in _measured), flink_mib, 4, "MiB"),
+    with_checkpoints = faster(f"{suite}: with Flink's checkpoints", matched, flink, factor)
+    rows = [
+        faster(name, seconds, flink, factor),
+        replace(with_checkpoints, target="-", verdict=Verdict.NOT_JUDGED),
+        faster(f"{suite}: mean peak memory", mean(figures.peak_mib for figures in measured), flink_mib, 4, "MiB"),
     ]
+    return rows, flink.value / seconds
+
+
+def _summary() -> list[Row]:
+    rows, ratio = _means("nexmark", NEXMARK, GOAL)
+    # Work that Weir was not tuned on must come within a quarter of that.
+    return rows + _means("shop", SHOP, round(0.75 * (ratio or GOAL), 1))[0]
 
 
 GROUP = Group(
@@ -89,7 +105,7 @@ GROUP = Group(
     "Both engines run the same scripts over the same files into a blackhole, "
     f"with a checkpoint every {CHECKPOINT_SECONDS} s. "
     "The ratio in brackets is from one more run, in which Weir completes as many as Flink, or says so. "
-    "The means are over the CSV queries. --verify compares the rows.",
+    "The means are over the CSV queries. Each query's rows are first compared on a small input.",
     {query.name: partial(_measure, query) for query in QUERIES},
     _summary,
 )

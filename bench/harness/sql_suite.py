@@ -45,22 +45,43 @@ class Query:
     def __init__(self, file: Path, input_format: str) -> None:
         self.name = file.stem if input_format == "csv" else f"{file.stem}:{input_format}"
         self.format = input_format
-        self._text = file.read_text()
-        self.header: dict[str, str] = dict(re.findall(r"^-- (\w+): (.*)$", self._text, re.MULTILINE))
+        self.text = file.read_text()
+        self.header: dict[str, str] = dict(re.findall(r"^-- (\w+): (.*)$", self.text, re.MULTILINE))
         self.full_events = round(FULL_EVENTS * float(self.header.get("scale", 1)))
 
+    def tables(self, build: Path, data: Input) -> dict[str, Path]:
+        """Generates those that are missing."""
+        return {
+            table: files.sql_table(build, table, self.format, data.events, data.events_per_second, data.parts, SEED)
+            for table in self.header["reads"].split()
+        }
+
+    def definitions(self, build: Path, data: Input) -> str:
+        return "\n".join(
+            Template(definition_of(table)).substitute(path=quoted(path), format=self.format)
+            for table, path in self.tables(build, data).items()
+        )
+
     def script(self, build: Path, data: Input, sink: str) -> str:
-        """Generates the tables that are missing."""
-        statements = []
-        for table in self.header["reads"].split():
-            path = files.auction_table(build, table, self.format, data.events, data.events_per_second, data.parts, SEED)
-            definition = Template((HOME / f"tables/{table}.sql").read_text())
-            statements.append(definition.substitute(path=str(path).replace("'", "''"), format=self.format))
-        return "\n".join([*statements, Template(self._text).substitute(sink=sink)])
+        return f"{self.definitions(build, data)}\n{Template(self.text).substitute(sink=sink)}"
 
 
-QUERIES = [Query(file, "csv") for file in sorted(HOME.glob("queries/*.sql"), key=lambda file: int(file.stem[1:]))]
-QUERIES += [Query(HOME / f"queries/{name}.sql", "json") for name in ("q0", "q5")]
+def definition_of(table: str) -> str:
+    return (HOME / f"tables/{table}.sql").read_text()
+
+
+def quoted(path: Path) -> str:
+    """For the inside of a SQL string."""
+    return str(path).replace("'", "''")
+
+
+def queries_in(folder: str, input_format: str = "csv") -> list[Query]:
+    return [Query(file, input_format) for file in sorted(HOME.glob(f"{folder}/*.sql"), key=lambda f: int(f.stem[1:]))]
+
+
+NEXMARK = [*queries_in("queries"), *(Query(HOME / f"queries/{name}.sql", "json") for name in ("q0", "q5"))]
+SHOP = queries_in("shop")
+QUERIES = NEXMARK + SHOP
 
 
 def run_on_flink(script: str, folder: Path, *, parallelism: int, mini_batch: bool) -> Finished:

@@ -57,6 +57,10 @@ class Weir:
         with files.scratch() as folder:
             return process.run(self.command(*workload, options=options), folder)
 
+    def tally(self, output: Path, has_changes: bool = False) -> str:
+        """The count and checksum of the rows in a folder of JSON lines, from any engine."""
+        return process.run([self.build / "bench/tally-rows", "changes" if has_changes else "rows", "."], output).output
+
     def run_repeatedly(self, *workload: str | int | Path, options: Command = ()) -> list[Finished]:
         return [self.run(*workload, options=options) for _ in range(self.repeat)]
 
