@@ -36,6 +36,8 @@ REAL_AND_QUICK = {
     "yarn.minicluster.fixed.ports": "true",
     "yarn.minicluster.use-rpc": "true",
     "yarn.minicluster.control-resource-monitoring": "true",
+    "yarn.nodemanager.resource.memory.enforced": "false",  # by cgroups, which would take the place of polling
+    "yarn.nodemanager.vmem-check-enabled": "false",
     "yarn.nodemanager.disk-health-checker.enable": "false",
     "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 200,
     **{f"yarn.resourcemanager.{part}.thread-count": 4 for part in ("client", "scheduler.client", "amlauncher")},
