@@ -87,3 +87,5 @@ target_compile_definitions(site_to_site_client-tests PRIVATE WEIR_TESTS="${CMAKE
 
 weir_add_tests(postgres weir_connectors)
 weir_add_job(postgres_job systems/job/postgres_job.cpp)
+
+weir_add_job(dashboard_job systems/job/dashboard_job.cpp)

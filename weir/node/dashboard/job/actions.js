@@ -53,7 +53,7 @@ const actions = {
   cancel: {
     label: "Cancel the job",
     explanation: "Ends the job at once, without a savepoint. Output since the last checkpoint is not committed.",
-    words: ["Canceling…", "Canceled"],
+    words: ["Cancelling…", "Cancelled"],
     endsJob: true,
     request: (job, triggerId) => send("PATCH", `${job}?mode=cancel&triggerId=${triggerId}`),
   },

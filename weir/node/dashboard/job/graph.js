@@ -3,7 +3,7 @@ import { act, h } from "../lib/dom.js";
 import { absent, bytes, moment, rate } from "../lib/format.js";
 import { boxWidth, layOut } from "../lib/layout.js";
 import { clipped, iconButton, meter, stateBadge } from "../widgets/basics.js";
-import { toneOfFinding } from "../widgets/diagnosis.js";
+import { isFault, toneOfFinding } from "../widgets/diagnosis.js";
 import { icon } from "../widgets/icons.js";
 import { earliestWatermark, stateBytes } from "./readings.js";
 
@@ -41,7 +41,7 @@ function box(chain, marks) {
   /** @param {string} label @param {import("../lib/dom.js").View} value */
   const figure = (label, value) => h("div", {}, h("dt", {}, label), h("dd", {}, value));
   const isFlagged = (/** @type {Finding} */ finding) =>
-    toneOfFinding(finding) === "warning" && chain.operators.some(({ name }) => name === finding.operator);
+    isFault(finding) && chain.operators.some(({ name }) => name === finding.operator);
   return h(
     "div.chain",
     { class: marks.findings.some(isFlagged) && "flagged" },

@@ -5,6 +5,7 @@ import { absent, bytes, clock, compact, count, counted, duration, moment, percen
 import { History } from "../lib/history.js";
 import { highest, sum } from "../lib/lists.js";
 import { card, clipped, empty, loading, meter, stats, table } from "../widgets/basics.js";
+import { isFault } from "../widgets/diagnosis.js";
 import { icon } from "../widgets/icons.js";
 import { plot, scales } from "../widgets/plot.js";
 import { Graph } from "./graph.js";
@@ -66,6 +67,13 @@ function plots(history, key) {
 /** @param {(reading: Reading) => View} show @returns {(row: Operator | Subtask) => View} */
 const ifReported = (show) => (row) => (row.reading ? show(row.reading) : absent);
 
+/** The one at fault, or else the one with the most state. @param {Operator[]} operators @param {Job} job */
+function mostTelling(operators, { diagnosis }) {
+  const most = highest(operators, (operator) => stateBytes([operator]));
+  const blamed = operators.find(({ name }) => name === diagnosis.find(isFault)?.operator);
+  return blamed ?? operators.find((operator) => most > 0 && stateBytes([operator]) === most);
+}
+
 export class GraphTab {
   title = "Graph";
   #graph = new Graph();
@@ -82,8 +90,10 @@ export class GraphTab {
     const vitals = await get(`${path}/vitals`);
     this.#chains = chainsOf(job, vitals);
     this.#now = hasEnded(job) ? job["end-time"] : vitals.now;
+    const operators = this.#chains.flatMap((chain) => chain.operators);
+    this.#selected ||= mostTelling(operators, job)?.key ?? "";
     if (hasEnded(job)) return;
-    for (const operator of this.#chains.flatMap(({ operators }) => operators)) {
+    for (const operator of operators) {
       const areFew = operator.subtasks.length <= mostSubtasksRecorded;
       const subtasks = operator.subtasks.filter(({ key }) => areFew || key === this.#selected);
       for (const { key, reading } of [operator, ...subtasks]) if (reading) this.#history.add(key, vitals.now, reading);

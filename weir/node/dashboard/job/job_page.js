@@ -3,7 +3,7 @@ import { get, hasEnded } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalised, counted, dateTime, duration } from "../lib/format.js";
 import { clipped, code, loading, notice, pageHead, stateBadge } from "../widgets/basics.js";
-import { findingNotice } from "../widgets/diagnosis.js";
+import { findingNotices } from "../widgets/diagnosis.js";
 import { Actions } from "./actions.js";
 import { CheckpointsTab } from "./checkpoints_tab.js";
 import { EventsTab, ExceptionsTab } from "./exceptions_tab.js";
@@ -18,6 +18,9 @@ import { PeersTab } from "./peers_tab.js";
  * @property {(job: Job, config: Config) => import("../lib/dom.js").View} view
  */
 
+/** A job this young is about to run, to report its first figures, or to end. */
+const startMillis = 3000;
+
 /** @param {Tab} tab */
 const pathOf = (tab) => tab.title.toLowerCase();
 
@@ -26,7 +29,7 @@ export function jobNotices(job) {
   const isDiagnosed = job.diagnosis.some(({ cause }) => cause === "outage");
   return [
     job.failure && notice("bad", "The job failed", h("span.message", {}, job.failure.message)),
-    ...job.diagnosis.map(findingNotice),
+    ...findingNotices(job.diagnosis),
     ...(isDiagnosed ? [] : job.troubles.map((trouble) => notice("warning", "Trouble", trouble))),
     ...job.notices.map((text) => notice("info", "Notice", capitalised(text))),
   ];
@@ -57,7 +60,10 @@ export class JobPage {
 
   title = () => this.#job?.name ?? "Job";
 
-  isWaiting = () => this.#actions.isWaiting();
+  isWaiting() {
+    const job = this.#job;
+    return this.#actions.isWaiting() || (job !== null && !hasEnded(job) && job.duration < startMillis);
+  }
 
   /** @param {string | undefined} path */
   choose(path) {
@@ -78,7 +84,7 @@ export class JobPage {
     const facts = [
       capitalised(job["job-type"].toLowerCase()),
       `Submitted ${dateTime(job["start-time"])}`,
-      `${hasEnded(job) ? "Took" : "Up"} ${duration(job.duration)}`,
+      duration(job.duration),
       counted(job.restarts, "restart"),
       code(job.jid),
     ];
@@ -89,6 +95,7 @@ export class JobPage {
         tab.title,
       ),
     );
+    const isFlowing = job.state === "RUNNING" && job.diagnosis.length + job.troubles.length === 0;
     const outcome = this.#actions.outcome(config);
     return [
       pageHead(
@@ -101,6 +108,7 @@ export class JobPage {
         "div.notices",
         {},
         !outcome && job.savepoint && notice("info", "Stopped", ["The savepoint is in ", code(job.savepoint)]),
+        isFlowing && notice("good", "No findings", "Nothing is known to slow the job or to hold back its output."),
         jobNotices(job),
       ),
       h("nav.tabs", { "aria-label": "Views of the job" }, links),

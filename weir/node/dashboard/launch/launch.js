@@ -5,6 +5,7 @@ import { h, redraw } from "../lib/dom.js";
 import { capitalised } from "../lib/format.js";
 import { session } from "../lib/polling.js";
 import { badge, button, card, empty, notice, stateBadge } from "../widgets/basics.js";
+import { isFault } from "../widgets/diagnosis.js";
 import { Printout } from "./printout.js";
 
 /**
@@ -55,13 +56,16 @@ export class Launch {
   };
 
   #cancel() {
-    send("PATCH", `jobs/${this.#id}?mode=cancel`).catch((error) => this.#report(error));
+    if (this.#job && (hasEnded(this.#job) || this.#job.state === "CANCELLING")) return;
+    // 409 says that it has just ended.
+    send("PATCH", `jobs/${this.#id}?mode=cancel`).catch((error) => error.status === 409 || this.#report(error));
   }
 
   /** @param {unknown} error */
   #report(error) {
     if (!(error instanceof ApiError)) throw error;
-    this.#error = capitalised(error.message);
+    const doubt = error.isPassing && !this.#job ? " The job may have arrived all the same; see Jobs." : "";
+    this.#error = `${capitalised(error.message)}.${doubt}`;
     redraw();
   }
 
@@ -121,12 +125,16 @@ export class Launch {
     const state = job
       ? stateBadge(job.state)
       : this.#error
-        ? badge("bad", "Not submitted")
+        ? badge("bad", "Not confirmed")
         : badge("warning", "Sending");
-    const notices = [this.#error && notice("bad", "Error", this.#error), ...(job ? jobNotices(job) : [])];
     const rows = this.#printout.view();
+    const diagnosis = job?.diagnosis.filter((finding) => rows.length === 0 || isFault(finding)) ?? [];
+    const notices = [
+      this.#error && notice("bad", "Error", this.#error),
+      ...(job ? jobNotices({ ...job, diagnosis }) : []),
+    ];
     const isRunning = job !== null && this.#isFollowing && !hasEnded(job);
-    return card(
+    const view = card(
       [this.#submission.isAttached ? "Result" : "Submission", state],
       [
         h("div.notices", { role: "status" }, notices),
@@ -138,5 +146,8 @@ export class Launch {
         isRunning && this.#submission.isDisposable && button("stop", "End the query", () => this.#cancel()),
       ],
     );
+    // It may be below the window's edge, and an error must not go unseen.
+    const mounted = (/** @type {Element} */ element) => element.scrollIntoView({ block: "nearest" });
+    return h("div.launch", { key: this, mounted }, view);
   }
 }

@@ -9,7 +9,7 @@ import { highest, sum } from "./lists.js";
  * @typedef {{from: number, to: number}} Edge Indexes of boxes, with `from` the lower.
  */
 
-export const boxWidth = 248;
+export const boxWidth = 272;
 const columnGap = 84;
 const rowGap = 24;
 const margin = 24;

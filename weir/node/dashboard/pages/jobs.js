@@ -65,14 +65,14 @@ export class JobsPage {
     return [
       pageHead("Jobs", ["The leader is ", code(overview.leader)], offers),
       stats([
-        ["Running", count(overview["jobs-running"])],
+        ["Active", count(overview["jobs-running"])],
         ["Finished", count(overview["jobs-finished"])],
-        ["Canceled", count(overview["jobs-cancelled"])],
+        ["Cancelled", count(overview["jobs-cancelled"])],
         ["Failed", count(overview["jobs-failed"])],
         slotStat(overview),
         ["TaskManagers", count(overview.taskmanagers), counted(overview["slots-total"], "slot")],
       ]),
-      card("Running", running.length > 0 ? jobTable(running) : nothing),
+      card("Active", running.length > 0 ? jobTable(running) : nothing),
       ended.length > 0 && card("Ended", jobTable(ended)),
     ];
   }

@@ -19,7 +19,8 @@ export const toneOfState = (state) => stateTones[state] ?? "warning";
 export const badge = (tone, text) => h("span.badge", { class: tone }, text);
 
 /** @param {string} state */
-export const stateBadge = (state) => badge(toneOfState(state), capitalised(state.toLowerCase()));
+export const stateBadge = (state) =>
+  badge(toneOfState(state), capitalised(state.toLowerCase().replace("canceled", "cancelled")));
 
 /** Text that is cut to fit, and whole in its tooltip. @param {string} text */
 export const clipped = (text) => h("span.clipped", { title: text }, text);

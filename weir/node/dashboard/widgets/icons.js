@@ -8,7 +8,7 @@ const strokes = {
   nodes: "M2 2.5h12v4.5H2ZM2 9h12v4.5H2ZM4.5 4.75h.01M4.5 11.25h.01",
   sql: "M2 2.5h12v11H2ZM4.75 6l2 2-2 2M8.5 10.5h3",
   upload: "M8 10.5v-8M5 5.5l3-3 3 3M2.5 10.5v3h11v-3",
-  theme: `${ring}M8 2v12M8 5.5l4-2M8 9l5.75-3M8 12.5l6-3.25`,
+  theme: "M13.5 9.5A5.75 5.75 0 1 1 6.5 2.5a4.9 4.9 0 0 0 7 7Z",
   lock: "M3.5 7h9v6.5h-9ZM5.5 7V5a2.5 2.5 0 0 1 5 0v2",
   play: "M4.5 2.75v10.5L13 8Z",
   stop: "M3.5 3.5h9v9h-9Z",

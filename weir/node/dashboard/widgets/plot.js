@@ -8,7 +8,7 @@ import { absent, clock } from "../lib/format.js";
  * @typedef {(least: number, most: number) => [number, number]} Scale The ends of an axis for such values.
  */
 
-const shortestSpanMillis = 30_000;
+const shortestSpanMillis = 10_000;
 
 /** @type {number | null} */
 let pointedTime = null;
