@@ -3,6 +3,8 @@
 
 #include <weir/weir.hpp>
 
+using namespace std::chrono_literals;
+
 struct Reading {
   std::string machine;
   weir::Timestamp at;
@@ -15,7 +17,6 @@ using Minute = weir::Windowed<std::string, double>;
 
 /// The minutes in which a machine was above 90 degrees.
 inline weir::Stream<Minute> hot_minutes(const weir::Stream<Reading>& readings) {
-  using namespace std::chrono_literals;
   return readings.event_time(&Reading::at, /*out_of_order=*/30s)
       .key_by(&Reading::machine)
       .window(weir::tumbling(1min))

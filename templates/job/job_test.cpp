@@ -4,8 +4,6 @@
 #include <catch2/catch.hpp>
 #include <weir/testkit.hpp>
 
-using namespace std::chrono_literals;
-
 TEST_CASE("a hot minute is reported when it is over, even after a crash") {
   const weir::Timestamp nine{9h};
   weir::Harness harness;
