@@ -90,6 +90,8 @@ export class Actions {
 
   isWaiting = () => this.#operation !== null && isUnderWay(this.#operation);
 
+  isEndingJob = () => this.isWaiting() && this.#operation?.action.endsJob === true;
+
   /** @param {keyof typeof actions} name */
   ask(name) {
     this.#asked = actions[name];

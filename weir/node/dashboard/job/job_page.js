@@ -2,7 +2,8 @@
 import { get, hasEnded } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalised, counted, dateTime, duration } from "../lib/format.js";
-import { clipped, code, loading, notice, pageHead, stateBadge } from "../widgets/basics.js";
+import { session } from "../lib/polling.js";
+import { badge, clipped, code, loading, notice, pageHead, stateBadge } from "../widgets/basics.js";
 import { findingNotices } from "../widgets/diagnosis.js";
 import { Actions } from "./actions.js";
 import { CheckpointsTab } from "./checkpoints_tab.js";
@@ -71,10 +72,13 @@ export class JobPage {
   }
 
   async load() {
+    // An embedded run exits once any request has seen its end, so that must be the one for the outcome.
+    const mustHoldBack = () => session.config?.embedded && this.#actions.isEndingJob();
     await this.#actions.follow();
+    if (mustHoldBack()) return;
     const job = await get(`jobs/${this.id}`);
     this.#job = job;
-    await this.#tab.load(`jobs/${this.id}`, job);
+    if (!mustHoldBack()) await this.#tab.load(`jobs/${this.id}`, job);
   }
 
   /** @param {Config} config */
@@ -95,13 +99,14 @@ export class JobPage {
         tab.title,
       ),
     );
-    const isFlowing = job.state === "RUNNING" && job.diagnosis.length + job.troubles.length === 0;
+    const isKnown = hasEnded(job) || !session.problem;
+    const isFlowing = isKnown && job.state === "RUNNING" && job.diagnosis.length + job.troubles.length === 0;
     const outcome = this.#actions.outcome(config);
     return [
       pageHead(
-        [clipped(job.name), stateBadge(job.state)],
+        [clipped(job.name), isKnown ? stateBadge(job.state) : badge("quiet", "Unknown")],
         facts.map((fact) => h("span.fact", {}, fact)),
-        !hasEnded(job) && this.#actions.buttons(job, config),
+        isKnown && !hasEnded(job) && this.#actions.buttons(job, config),
       ),
       h("div.notices", { role: "status" }, outcome),
       h(
