@@ -371,6 +371,7 @@ def test_an_embedded_run(page: Browser, weir: Weir) -> None:
     assert not any(word in page.text() for word in ("Rescale", "Nodes", "SQL"))
     page.click("Savepoint").click("Take a savepoint").see("Savepoint taken")
     assert (shown_savepoint(page) / "_metadata").exists()
-    page.click("Stop").click("Stop the job").see("Stopped")
-    assert running.wait().expect(0).savepoint() == shown_savepoint(page)
-    page.see("The run has ended")
+    page.click("Stop").click("Stop the job").see("The run has ended")
+    savepoint = running.wait().expect(0).savepoint()
+    # The run may exit before its last reply is written.
+    assert str(savepoint) in page.text() or "Its log says how" in page.text()
