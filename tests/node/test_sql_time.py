@@ -73,6 +73,10 @@ IN_TIME = [
         over("u", "PARTITION BY k ORDER BY ts", "LAG(v, 2) OVER w"),
         over("u", "PARTITION BY k ORDER BY ms", "LAG(v, 2) OVER w"),
     ),
+    tuple(
+        f"SELECT id FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY k, v ORDER BY {order}) AS n FROM a) WHERE n = 1"
+        for order in ("ts", "ms, id")
+    ),
     ("SELECT id, v FROM a ORDER BY ts, v", "SELECT id, v FROM a"),
     interval_join("INNER", -100, 100, ""),
     interval_join("LEFT", 3, 9, "AND a.v < b.v"),
@@ -83,7 +87,10 @@ IN_TIME = [
     lookup_join("INNER", ""),
     lookup_join("LEFT", "AND a.id > b.id + 200"),
 ]
-CASES = [(*queries, ()) for queries in IN_BATCH + IN_TIME] + [(*queries, STREAMING) for queries in IN_TIME]
+# Rows wait in a queue, and in state after a barrier or when the queue is full. A small budget fills it.
+CRAMPED = (*STREAMING, "-D", "taskmanager.memory.managed.size=1m", "-D", "weir.batch-size=64")
+CASES = [(*queries, ()) for queries in IN_BATCH + IN_TIME]
+CASES += [(*queries, mode) for queries in IN_TIME for mode in (STREAMING, CRAMPED)]
 
 
 def random_rows(seed: str, has_unique_times: bool) -> list[dict[str, int | None]]:
@@ -118,5 +125,5 @@ def test_agrees_with_sqlite(weir: Weir, ours: str, theirs: str, mode: Words) -> 
     columns = ", ".join(f"c{number} DOUBLE" for number in range(len(expected[0])))
     script += f"CREATE TABLE sink ({columns}) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json');\n"
     (weir.folder / "job.sql").write_text(f"{script}INSERT INTO sink {ours};\n")
-    weir.run("run", "job.sql", "-p", "3", *mode, *QUICK_CHECKPOINTS).expect(0)
+    weir.run("run", "job.sql", "-p", "3", *QUICK_CHECKPOINTS, *mode).expect(0)
     assert sorted(as_text(row.values()) for row in rows_in(weir.out)) == sorted(map(as_text, expected))

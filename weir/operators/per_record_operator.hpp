@@ -22,14 +22,15 @@ class PerRecordOperator : public TimedOperator {
   virtual void on_timer(TimeDomain domain, const Key& key, const Timer& timer) = 0;
   virtual void prefetch(std::span<const Key> keys) = 0;
 
+  bool on_time(TimeDomain domain, Timestamp time) override;
+  std::optional<Timestamp> deadline(TimeDomain domain) const override;
+
   /// Once the input has ended and the processing-time timers are being drained, new ones are ignored.
   void set_timer(TimeDomain domain, const Key& key, const Timer& timer);
   void erase_timer(TimeDomain domain, const Key& key, const Timer& timer) { timers(domain).erase(key, timer); }
 
  private:
   std::size_t on_rows(Batch& batch, std::size_t first, std::size_t end) final;
-  bool on_time(TimeDomain domain, Timestamp time) final;
-  std::optional<Timestamp> deadline(TimeDomain domain) const final;
 
   Timers& timers(TimeDomain domain) { return domain == TimeDomain::event ? event_timers_ : processing_timers_; }
   void prefetch_all(std::span<const Key> keys);

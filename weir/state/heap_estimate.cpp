@@ -23,6 +23,17 @@ void HeapEstimate::forget_all() {
   outlier_bytes_ = 0;
 }
 
+void HeapEstimate::renumber(std::span<const Slot> kept) {
+  const auto renumbered = [&](Slot slot) {
+    return static_cast<Slot>(std::ranges::lower_bound(kept, slot) - kept.begin());
+  };
+  std::map<Slot, std::size_t> outliers;
+  for (const auto& [slot, bytes] : outliers_) outliers.emplace(renumbered(slot), bytes);  // erased ones are forgotten
+  outliers_ = std::move(outliers);
+  first_new_ = renumbered(first_new_);
+  last_used_ = no_slot;
+}
+
 std::size_t HeapEstimate::bytes(const Column& values) {
   if (!owns_heap_ || values.empty()) return 0;
   for (; first_new_ < values.size(); ++first_new_) check_for_outlier(values, first_new_);

@@ -22,7 +22,8 @@ class HeapEstimate {
   void forget(Slot slot) {
     if (const auto outlier = outliers_.extract(slot)) outlier_bytes_ -= outlier.mapped();
   }
-  /// Call it when the values have moved to other slots, or left.
+  /// The values at the rising slots `kept` have moved to the front, and the others have left.
+  void renumber(std::span<const Slot> kept);
   void forget_all();
   std::size_t bytes(const Column& values);
 

@@ -9,8 +9,6 @@ namespace {
 using Page = std::vector<std::tuple<Timestamp, std::string, std::int64_t>>;
 constexpr std::size_t page_entries = 64;
 
-constexpr auto is_later = [](const KeyQueue::Entry& a, const KeyQueue::Entry& b) { return a.time > b.time; };
-
 }  // namespace
 
 KeyQueue::KeyQueue(Table& pages, std::size_t memory_budget)
@@ -18,13 +16,8 @@ KeyQueue::KeyQueue(Table& pages, std::size_t memory_budget)
 
 const Type& KeyQueue::page_type() { return type_of<Page>(); }
 
-void KeyQueue::push_entry(const Entry& entry) {
-  heap_.push_back(entry);
-  std::ranges::push_heap(heap_, is_later);
-}
-
 void KeyQueue::push(Timestamp time, const Key& key) {
-  push_entry({time, arena_.keep(key)});
+  heap_.push({time, arena_.keep(key)});
   if (memory_bytes() > shrink_at_) shrink();
 }
 
@@ -35,7 +28,7 @@ KeyQueue::Entry KeyQueue::pop(Timestamp horizon, FunctionRef<void(std::span<cons
     ready_keys_.clear();
     do {
       ready_keys_.push_back(ready_.emplace_back(pop_heap()).key);
-    } while (ready_.size() < look_ahead && !heap_.empty() && heap_.front().time <= horizon);
+    } while (ready_.size() < look_ahead && !heap_.empty() && heap_.earliest() <= horizon);
     std::ranges::reverse(ready_);
     if (ready_.size() > 1) upcoming(ready_keys_);
   }
@@ -47,9 +40,7 @@ KeyQueue::Entry KeyQueue::pop(Timestamp horizon, FunctionRef<void(std::span<cons
 
 KeyQueue::Entry KeyQueue::pop_heap() {
   while (true) {
-    std::ranges::pop_heap(heap_, is_later);
-    Entry entry = heap_.back();
-    heap_.pop_back();
+    Entry entry = heap_.pop();
     if (entry.page == 0) {
       entry.key = popped_.keep(entry.key);
       // The keys of the pages that were loaded stay in the arena until it is rebuilt.
@@ -57,23 +48,23 @@ KeyQueue::Entry KeyQueue::pop_heap() {
       return entry;
     }
     const Slot slot = pages_.find({}, entry.page);
-    for (const auto& [time, key, page] : pages_.value<Page>(slot)) push_entry({time, arena_.make(key), page});
+    for (const auto& [time, key, page] : pages_.value<Page>(slot)) heap_.push({time, arena_.make(key), page});
     pages_.erase(slot);
   }
 }
 
 void KeyQueue::shrink() {
-  std::vector<Entry> entries = std::exchange(heap_, {});
+  std::vector<Entry> entries = heap_.take_all();
   const KeyArena old_arena = std::exchange(arena_, {});
   std::ranges::sort(entries, {}, &Entry::time);
   for (std::size_t next = 0; next < entries.size();) {
     const bool stays = memory_bytes() < memory_limit_ / 2;
     if (stays || entries.size() - next < page_entries) {
-      push_entry({entries[next].time, arena_.keep(entries[next].key), entries[next].page});
+      heap_.push({entries[next].time, arena_.keep(entries[next].key), entries[next].page});
       ++next;
       continue;
     }
-    push_entry({entries[next].time, {}, ++last_page_});
+    heap_.push({entries[next].time, {}, ++last_page_});
     Page& page = pages_.value<Page>(pages_.change({}, last_page_));
     for (; page.size() < page_entries; ++next) {
       page.emplace_back(entries[next].time, entries[next].key.bytes(), entries[next].page);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/state/radix_heap.hpp"
 #include "weir/state/state.hpp"
 
 namespace weir {
@@ -23,7 +24,7 @@ class KeyQueue {
   static const Type& page_type();
 
   bool empty() const { return heap_.empty() && ready_.empty(); }
-  Timestamp earliest() const { return is_ready_first() ? ready_.back().time : heap_.front().time; }
+  Timestamp earliest() const { return is_ready_first() ? ready_.back().time : heap_.earliest(); }
   void push(Timestamp time, const Key& key);
   /// The earliest entry, whose key is valid until the next pop(). Now and then `upcoming` is shown the keys of the next
   /// few entries that are at or before `horizon`, so that their state can be fetched together.
@@ -31,16 +32,15 @@ class KeyQueue {
 
  private:
   std::size_t memory_bytes() const { return heap_.size() * sizeof(Entry) + arena_.memory_bytes(); }
-  bool is_ready_first() const { return !ready_.empty() && (heap_.empty() || ready_.back().time <= heap_.front().time); }
+  bool is_ready_first() const { return !ready_.empty() && (heap_.empty() || ready_.back().time <= heap_.earliest()); }
   Entry pop_heap();
-  void push_entry(const Entry& entry);
   void shrink();
 
   Table& pages_;
   std::size_t memory_limit_;
   std::size_t shrink_at_;
   std::int64_t last_page_ = 0;
-  std::vector<Entry> heap_;
+  RadixHeap<Entry> heap_;
   std::vector<Entry> ready_;  // taken from the heap ahead of time, latest first
   std::vector<Key> ready_keys_;
   KeyArena arena_;

@@ -80,6 +80,7 @@ void Table::prefetch(std::span<const Key> keys, void (*deeper)(const void*)) {
     __builtin_prefetch(values_.at(slot));
     __builtin_prefetch(static_cast<const char*>(values_.at(slot + 1)) - 1);
     __builtin_prefetch(&flags_[slot]);
+    if (const Key& key = index_[slot].key; key.is_long()) __builtin_prefetch(key.bytes().data());
   }
   if (deeper == nullptr) return;
   for (const Slot slot : slots) deeper(values_.at(slot));
@@ -175,19 +176,26 @@ void Table::compact() {
   dead_ = flags_.size() - kept.size();
   if (dead_ < flags_.size() / 4) return;  // Many have come back to life.
   write_out([](std::uint8_t flags) { return (flags & live) == 0; });
+  // A table that is compacted tends to fill up again, and growing a step at a time would cost as much once more.
+  const std::size_t room = 2 * kept.size();
   KeyIndex index;
+  index.reserve(room);
+  std::vector<Address> addresses;
   std::vector<std::uint8_t> flags;
+  addresses.reserve(kept.size());
   for (const Slot slot : kept) {
-    index.insert(index_[slot].key, index_[slot].sub);
+    addresses.push_back(index_[slot]);
     flags.push_back(flags_[slot]);
   }
+  index.insert(addresses, std::vector<Slot>(kept.size()).data());
   Column values(values_.type());
+  values.reserve(room);
   values.append_moved(values_, kept);
   index_ = std::move(index);
   values_ = std::move(values);
   flags_ = std::move(flags);
   dead_ = 0;
-  heap_.forget_all();
+  heap_.renumber(kept);
   sweep_slot_ = 0;
 }
 

@@ -75,6 +75,15 @@ Map declare_rows(OperatorContext& context, const std::string& name, const RowTyp
   return Map(context.state().table(name, type_of<typename Map::Page>(), Scope::keyed, describe(type)));
 }
 
+/// A held row is due `delay` after its time, and its timer fires `slack` after that.
+struct Term {
+  Duration delay{0};
+  Duration slack{0};
+  std::int64_t tag = 0;
+
+  Timer timer_for(Timestamp time) const { return {saturating_add(saturating_add(time, delay), slack), tag}; }
+};
+
 class FrameOperator : public PerRecordOperator {
  protected:
   /// The watermark that it passes on is `lag` behind its own.
@@ -89,22 +98,23 @@ class FrameOperator : public PerRecordOperator {
   TimePlace new_place(Timestamp time) { return {time, serials_.next()}; }
   Stamps& stamps() { return stamps_; }
 
-  /// Stores a row that is due `delay` after its time. Only a key's first row has a timer, which carries `tag`.
+  /// Stores a row. Only a key's first row has a timer.
   template <class Map, class Place>
-  void hold(const Map& rows, const Key& key, const Place& place, HeldRow row, Duration delay = {},
-            std::int64_t tag = 0) {
+  void hold(const Map& rows, const Key& key, const Place& place, HeldRow row, Term term = {}) {
     const auto* const first = rows.first(key);
     if (first == nullptr || place.first < first->first.first)
-      set_timer(TimeDomain::event, key, {saturating_add(place.first, delay), tag});
+      set_timer(TimeDomain::event, key, term.timer_for(place.first));
     rows.change(key, place) = std::move(row);
   }
 
   /// For that timer: takes out rows that are due and shows them to `visit`, until the turn is over.
   template <class Map, class Visit>
-  void release(const Map& rows, const Key& key, const Visit& visit, Duration delay = {}, std::int64_t tag = 0) {
+  void release(const Map& rows, const Key& key, const Visit& visit, Term term = {}) {
     while (const auto* const first = rows.first(key)) {
-      const Timestamp due = saturating_add(first->first.first, delay);
-      if (due > watermark() || output().should_yield()) return set_timer(TimeDomain::event, key, {due, tag});
+      const Timestamp time = first->first.first;
+      if (saturating_add(time, term.delay) > watermark() || output().should_yield()) {
+        return set_timer(TimeDomain::event, key, term.timer_for(time));
+      }
       // The entry is erased at once, so it can be moved from.
       const auto place = first->first;
       HeldRow row = std::move(const_cast<HeldRow&>(first->second));

@@ -1,4 +1,5 @@
 // ORDER BY and OVER: the operators that put rows in order by time.
+#include "weir/sql/operators/in_time_order.hpp"
 #include "weir/sql/operators/over_partitions.hpp"
 #include "weir/sql/operators/sorted_operators.hpp"
 
@@ -6,71 +7,45 @@ namespace weir::sql {
 namespace {
 
 /// OVER in event time or in the order of arrival.
-class TimeOver final : public FrameOperator {
+class TimeOver final : public InTimeOrder {
  public:
   TimeOver(OperatorContext& context, const OverSpec& spec)
-      : FrameOperator(context),
-        waiting_(declare_rows(context, "waiting rows", spec.input)),
+      : InTimeOrder(context, spec.input, !spec.lifetime()),
         partitions_(context, spec, output(), stamps()),
         domain_(spec.kind == OverSpec::Order::event_time ? TimeDomain::event : TimeDomain::processing),
-        ttl_(context.settings().state_ttl) {
-    if (ttl_ > Duration::zero() && !partitions_.lifetime())
-      last_written_ = &context.state().table("last written", type_of<Timestamp>());
-  }
+        lifetime_(spec.lifetime()) {}
 
  private:
-  static constexpr std::int64_t expiry_tag = 1;
-  static constexpr std::int64_t ttl_tag = 2;
-
-  void prefetch(std::span<const Key> keys) override {
-    waiting_.prefetch(keys);
-    partitions_.prefetch(keys);
-  }
+  void prefetch(std::span<const Key> keys) override { partitions_.prefetch(keys); }
 
   void on_record(Batch& batch, std::size_t row) override {
     const Timestamp time = batch.times[row];
-    const Key key = key_of(batch, row);
-    if (domain_ == TimeDomain::processing)
-      return push(key, held_row(batch, row), time, context().environment().now(), false);
-    if (time <= watermark()) return output().late(batch, row);
-    hold(waiting_, key, new_place(time), held_row(batch, row));
+    if (domain_ == TimeDomain::processing) {
+      return push(key_of(batch, row), {bytes_of(batch, row), time, origin_of(batch, row), false},
+                  context().environment().now());
+    }
+    time <= watermark() ? output().late(batch, row) : wait_for_watermark(batch, row);
   }
 
-  void on_timer(TimeDomain /*domain*/, const Key& key, const Timer& timer) override {
-    if (timer.tag == ttl_tag) return forget_if_idle(key, timer.time);
-    if (timer.tag == expiry_tag) {
-      if (const auto end = partitions_.expire(key, timer.time)) set_timer(domain_, key, {*end, expiry_tag});
-      return;
-    }
-    release(waiting_, key, [&](const TimePlace& place, HeldRow& row) {
-      const RowsByTime::Entry* const next = waiting_.first(key);
-      push(key, std::move(row), place.first, place.first, next != nullptr && next->first.first == place.first);
-    });
+  void on_due(const Key& key, const DueRow& row) override { push(key, row, row.time); }
+  void forget(const Key& key) override { partitions_.forget(key); }
+
+  void on_own_timer(const Key& key, Timestamp time) override {
+    if (const auto end = partitions_.expire(key, time, *lifetime_)) look_again(key, *end);
   }
 
-  void forget_if_idle(const Key& key, Timestamp now) {
-    // The timers fire early once the input has ended, and rows may still be waiting then.
-    if (is_draining_clock() || last_written_ == nullptr) return;
-    const Slot slot = last_written_->find(key);
-    const Timestamp end = saturating_add(last_written_->value<Timestamp>(slot), ttl_);
-    if (end > now) return set_timer(TimeDomain::processing, key, {end, ttl_tag});
-    last_written_->erase(slot);
-    partitions_.forget(key);
+  /// A lifetime later than it must, so that a key that comes back now and then costs fewer timers.
+  void look_again(const Key& key, Timestamp end) {
+    set_timer(domain_, key, {saturating_add(end, *lifetime_), own_tag});
   }
 
-  void push(const Key& key, HeldRow row, Timestamp time, Timestamp moment, bool awaits_peer) {
-    if (last_written_ != nullptr) {
-      const Timestamp now = context().environment().now();
-      if (last_written_->find(key) == no_slot)
-        set_timer(TimeDomain::processing, key, {saturating_add(now, ttl_), ttl_tag});
-      last_written_->value<Timestamp>(last_written_->change(key)) = now;
-    }
-    if (partitions_.push(key, {std::move(row.bytes), time, row.origin, {.moment = moment}}, {}, awaits_peer)) {
-      if (const auto lifetime = partitions_.lifetime())
-        set_timer(domain_, key, {saturating_add(moment, *lifetime), expiry_tag});
-    }
+  void push(const Key& key, const DueRow& row, Timestamp moment) {
+    keep_alive(key);
+    const bool is_first =
+        partitions_.push(key, {row.bytes, row.time, row.origin, {.moment = moment}}, {}, row.awaits_peer);
+    if (is_first && lifetime_) look_again(key, saturating_add(moment, *lifetime_));
     if (!partitions_.has_backlog()) return;
-    output().defer(time, 0, [this](Column& /*rows*/) {
+    output().defer(row.time, 0, [this](Column& /*rows*/) {
       partitions_.resume();
       return partitions_.has_backlog();
     });
@@ -78,11 +53,53 @@ class TimeOver final : public FrameOperator {
 
   void settle() override { partitions_.settle(); }
 
-  RowsByTime waiting_;
   OverPartitions partitions_;
   TimeDomain domain_;
-  Duration ttl_;
-  Table* last_written_ = nullptr;  // if partitions end only by that
+  std::optional<Duration> lifetime_;
+};
+
+/// Keeps only a time for each key, and only a row that is the earliest so far waits for the watermark.
+class FirstByTime final : public InTimeOrder {
+ public:
+  FirstByTime(OperatorContext& context, const RowType& input)
+      : InTimeOrder(context, input, true),
+        earliest_(context.state().table("earliest", type_of<Timestamp>())),
+        first_rows_(input) {}
+
+ private:
+  void prefetch(std::span<const Key> keys) override { earliest_.prefetch(keys); }
+
+  void on_record(Batch& batch, std::size_t row) override {
+    const Timestamp time = batch.times[row];
+    if (time <= watermark()) return output().late(batch, row);
+    const Key key = key_of(batch, row);
+    keep_alive(key);
+    const Slot slot = earliest_.find(key);
+    if (slot != no_slot && earliest_.value<Timestamp>(slot) <= time) return;
+    earliest_.value<Timestamp>(earliest_.change(key)) = time;
+    wait_for_watermark(batch, row);
+  }
+
+  void on_due(const Key& key, const DueRow& row) override {
+    const Slot slot = earliest_.find(key);
+    if (slot != no_slot && earliest_.value<Timestamp>(slot) < row.time) return;
+    // The key may have been forgotten while its row waited.
+    earliest_.value<Timestamp>(earliest_.change(key)) = saturating_add(row.time, Duration{-1});
+    keep_alive(key);
+    first_rows_.add(row.bytes);
+    stamps().add(row.time, row.origin);
+  }
+
+  void forget(const Key& key) override { earliest_.erase(earliest_.find(key)); }
+
+  void settle() override {
+    Frame rows = first_rows_.take();
+    rows.columns.push_back(Vector::repeated(Layout::integer, std::int64_t{1}, rows.size));
+    stamps().emit(context(), output(), std::move(rows));
+  }
+
+  Table& earliest_;
+  RowBytes first_rows_;
 };
 
 class TimeSort final : public FrameOperator {
@@ -126,6 +143,7 @@ class TimeSort final : public FrameOperator {
 
 OperatorFactory over_operator(OverSpec spec) {
   return [spec = std::move(spec)](OperatorContext& context) -> std::unique_ptr<Operator> {
+    if (spec.wants_only_first) return std::make_unique<FirstByTime>(context, spec.input);
     if (spec.kind == OverSpec::Order::sorted) return make_sorted_over(context, spec);
     return std::make_unique<TimeOver>(context, spec);
   };

@@ -8,6 +8,49 @@ namespace {
 
 using Kind = OverCall::Kind;
 
+constexpr std::int64_t rows_in_page = 16;
+
+/// In a page, each row has its size and its place in the page in front.
+void write_paged(std::int64_t number, const OverRow& row, const OverPlace& place, ByteWriter& out) {
+  out.clear();
+  out.write_fixed(std::uint32_t{});
+  out.write_fixed(static_cast<std::uint8_t>(number % rows_in_page));
+  out.write_fixed(row.time);
+  out.write_fixed(place.moment);
+  out.write_varint(row.origin);
+  out.write_varint(static_cast<std::uint64_t>(place.rank));
+  out.write_varint(static_cast<std::uint64_t>(place.dense_rank));
+  out.write_sized(row.place.value);
+  out.write(row.bytes);
+  const auto size = static_cast<std::uint32_t>(out.size());
+  std::memcpy(out.data(), &size, sizeof size);
+}
+
+/// The page from that row on.
+std::string_view find_paged(std::string_view page, std::int64_t number) {
+  for (;;) {
+    ByteReader in(page);
+    const auto size = in.read_fixed<std::uint32_t>();
+    if (in.read_fixed<std::uint8_t>() == number % rows_in_page) return page;
+    page = page.substr(size);
+  }
+}
+
+OverRow read_paged(std::string_view page) {
+  ByteReader in(page.substr(0, ByteReader(page).read_fixed<std::uint32_t>()));
+  in.read(sizeof(std::uint32_t) + 1);
+  OverRow row{.time = in.read_fixed<Timestamp>()};
+  row.place.moment = in.read_fixed<Timestamp>();
+  row.origin = in.read_varint();
+  row.place.rank = static_cast<std::int64_t>(in.read_varint());
+  row.place.dense_rank = static_cast<std::int64_t>(in.read_varint());
+  if (const std::string_view value = in.read_sized(); !value.empty()) row.place.value = value;
+  row.bytes = in.rest();
+  return row;
+}
+
+std::int64_t last_page_of(const OverPartition& partition) { return (partition.arrived - 1) / rows_in_page; }
+
 template <class T>
 int compare(const T& one, const T& other) {
   return one < other ? -1 : other < one ? 1 : 0;
@@ -40,7 +83,7 @@ OverPartitions::OverPartitions(OperatorContext& context, OverSpec spec, Output& 
       output_(output),
       stamps_(stamps),
       partitions_(context.state().table("partitions", type_of<OverPartition>())),
-      rows_(context.state().table("rows", type_of<OverRow>(), Scope::keyed, describe(spec_.input))),
+      full_pages_(context.state().table("rows", type_of<std::string>(), Scope::keyed, describe(spec_.input))),
       complete_(spec_.input) {
   if (spec_.accumulator && !spec_.accumulator->calls().empty()) {
     accumulators_ = &context.state().table("accumulators", spec_.accumulator->type());
@@ -54,11 +97,20 @@ OverPartitions::OverPartitions(OperatorContext& context, OverSpec spec, Output& 
   }
 }
 
-void OverPartitions::prefetch(std::span<const Key> keys) { partitions_.prefetch(keys); }
+void OverPartitions::prefetch(std::span<const Key> keys) {
+  partitions_.prefetch(keys, [](const void* partition) {
+    __builtin_prefetch(static_cast<const OverPartition*>(partition)->page.data());
+  });
+  if (steps_) accumulators_->prefetch(keys);
+}
 
-bool OverPartitions::push(const Key& key, OverRow row, std::string_view order, bool awaits_peer) {
+bool OverPartitions::push(const Key& key, const OverRow& row, std::string_view order, bool awaits_peer) {
   const Slot slot = partitions_.change(key);
   auto& partition = partitions_.value<OverPartition>(slot);
+  if (partition.arrived % rows_in_page == 0 && !partition.page.empty()) {
+    full_pages_.value<std::string>(full_pages_.change(key, last_page_of(partition))) =
+        std::exchange(partition.page, {});
+  }
   const bool is_first = partition.arrived++ == 0;
   OverPlace& last = partition.last;
   const bool is_peer = spec_.kind == OverSpec::Order::sorted
@@ -71,10 +123,11 @@ bool OverPartitions::push(const Key& key, OverRow row, std::string_view order, b
   }
   // The wall clock may be set back.
   last.moment = is_first ? row.place.moment : std::max(last.moment, row.place.moment);
-  if (is_first && spec_.kind != OverSpec::Order::sorted) partition.accumulator = to_millis(last.moment);
-  row.place = {last.rank, last.dense_rank, last.moment, std::move(row.place.value)};
+  while (is_first && steps_ && accumulators_->find(key, partition.accumulator) != no_slot) ++partition.accumulator;
+  write_paged(partition.arrived - 1, row, last, scratch_);
+  partition.page += scratch_.view();
   awaits_peer_ = awaits_peer;
-  advance(key, slot, &row);
+  advance(key, slot);
   if (has_backlog_) {
     backlog_key_.clear();
     backlog_key_.add(key);
@@ -82,11 +135,11 @@ bool OverPartitions::push(const Key& key, OverRow row, std::string_view order, b
   return is_first;
 }
 
-void OverPartitions::resume() { advance(backlog_key_[0], partitions_.change(backlog_key_[0]), nullptr); }
+void OverPartitions::resume() { advance(backlog_key_[0], partitions_.change(backlog_key_[0])); }
 
-void OverPartitions::advance(const Key& key, Slot slot, OverRow* newest) {
+void OverPartitions::advance(const Key& key, Slot slot) {
   auto& partition = partitions_.value<OverPartition>(slot);
-  const Cursor cursor{key, partition, newest, steps_ ? accumulators_->change(key, partition.accumulator) : no_slot};
+  const Cursor cursor{key, partition, steps_ ? accumulators_->change(key, partition.accumulator) : no_slot};
   while (partition.emitted < partition.arrived && !output_.is_full()) {
     const OverPlace current = row_at(cursor, partition.emitted).place;
     if ((steps_ && !slide_frame(cursor, current)) || !look_ahead(cursor, current)) break;
@@ -99,14 +152,14 @@ void OverPartitions::advance(const Key& key, Slot slot, OverRow* newest) {
                                 : spec_.lower.is_unbounded ? partition.added
                                                            : partition.taken_back;
   drop_rows(cursor, std::min(partition.emitted - most_lag_, in_frame));
-  if (newest != nullptr && partition.dropped < partition.arrived) {
-    rows_.value<OverRow>(rows_.change(key, partition.arrived - 1)) = std::move(*newest);
-  }
 }
 
-const OverRow& OverPartitions::row_at(const Cursor& cursor, std::int64_t number) {
-  if (cursor.newest != nullptr && number + 1 == cursor.partition.arrived) return *cursor.newest;
-  return rows_.value<OverRow>(rows_.find(cursor.key, number));
+OverRow OverPartitions::row_at(const Cursor& cursor, std::int64_t number) {
+  const std::int64_t page = number / rows_in_page;
+  const std::string& rows = page == last_page_of(cursor.partition)
+                                ? cursor.partition.page
+                                : full_pages_.value<std::string>(full_pages_.find(cursor.key, page));
+  return read_paged(find_paged(rows, number));
 }
 
 /// Whether a row lies before the bound of the current row's frame, on it or after it.
@@ -116,7 +169,7 @@ int OverPartitions::compare_with_bound(const Cursor& cursor, std::int64_t number
     return compare<std::int64_t>(number - cursor.partition.emitted,
                                  is_null(bound.offset) ? 0 : std::get<std::int64_t>(bound.offset));
   }
-  const OverPlace& place = row_at(cursor, number).place;
+  const OverPlace place = row_at(cursor, number).place;
   const int by_rank = compare(place.dense_rank, current.dense_rank);
   if (is_null(bound.offset)) return by_rank;
   if (spec_.kind != OverSpec::Order::sorted)
@@ -194,15 +247,24 @@ void OverPartitions::emit_row(const Cursor& cursor, const OverPlace& current) {
     }
   }
   if (steps_) steps_->read(cursor.accumulator);
-  const OverRow& row = row_at(cursor, number);
+  const OverRow row = row_at(cursor, number);
   complete_.add(row.bytes);
   stamps_.add(row.time, row.origin);
   output_.spend(1);
 }
 
 void OverPartitions::drop_rows(const Cursor& cursor, std::int64_t end) {
-  for (std::int64_t& next = cursor.partition.dropped; next < end; ++next) {
-    if (cursor.newest == nullptr || next + 1 < cursor.partition.arrived) rows_.erase(rows_.find(cursor.key, next));
+  OverPartition& partition = cursor.partition;
+  if (end <= partition.dropped) return;
+  const std::int64_t last_page = last_page_of(partition);
+  for (auto page = std::exchange(partition.dropped, end) / rows_in_page; page < std::min(end / rows_in_page, last_page);
+       ++page) {
+    full_pages_.erase(full_pages_.find(cursor.key, page));
+  }
+  if (end == partition.arrived) {
+    partition.page.clear();
+  } else if (end > last_page * rows_in_page) {
+    partition.page.erase(0, partition.page.size() - find_paged(partition.page, end).size());
   }
 }
 
@@ -212,17 +274,16 @@ void OverPartitions::drop_partition(const Cursor& cursor, Slot slot) {
   partitions_.erase(slot);
 }
 
-std::optional<Duration> OverPartitions::lifetime() const {
+std::optional<Duration> OverSpec::lifetime() const {
   const bool only_aggregates =
-      std::ranges::all_of(spec_.calls, [](const OverCall& call) { return call.kind == Kind::aggregate; });
-  if (spec_.kind == OverSpec::Order::sorted || !only_aggregates || !spec_.is_range || spec_.lower.is_unbounded)
-    return std::nullopt;
-  return Duration{is_null(spec_.lower.offset) ? 1 : 1 - std::get<std::int64_t>(spec_.lower.offset)};
+      std::ranges::all_of(calls, [](const OverCall& call) { return call.kind == Kind::aggregate; });
+  if (kind == Order::sorted || !only_aggregates || !is_range || lower.is_unbounded) return std::nullopt;
+  return Duration{is_null(lower.offset) ? 1 : 1 - std::get<std::int64_t>(lower.offset)};
 }
 
-std::optional<Timestamp> OverPartitions::expire(const Key& key, Timestamp now) {
+std::optional<Timestamp> OverPartitions::expire(const Key& key, Timestamp now, Duration lifetime) {
   const auto& partition = partitions_.value<OverPartition>(partitions_.find(key));
-  const Timestamp end = saturating_add(partition.last.moment, *lifetime());
+  const Timestamp end = saturating_add(partition.last.moment, lifetime);
   if (end > now) return end;
   forget(key);
   return std::nullopt;
@@ -230,7 +291,7 @@ std::optional<Timestamp> OverPartitions::expire(const Key& key, Timestamp now) {
 
 void OverPartitions::forget(const Key& key) {
   const Slot slot = partitions_.find(key);
-  drop_partition({key, partitions_.value<OverPartition>(slot), nullptr, no_slot}, slot);
+  drop_partition({key, partitions_.value<OverPartition>(slot), no_slot}, slot);
 }
 
 Vector OverPartitions::take_result(const OverCall& call, Gathered& gathered, const Frame& rows) {

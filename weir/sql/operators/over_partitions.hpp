@@ -1,7 +1,8 @@
 // Computes the calls of an OVER for rows that come in each partition's order, whatever has put them in that order.
 //
 // A partition numbers its rows, and keeps those that a frame, LAG or LEAD may still need. Its accumulator slides: each
-// row is added once and taken back at most once.
+// row is added once and taken back at most once. Rows lie in pages, the last of which is part of the partition's own
+// entry.
 #pragma once
 
 #include <cstdint>
@@ -23,12 +24,11 @@ struct OverPlace {
 WEIR_RECORD(OverPlace, rank, dense_rank, moment, value)
 
 struct OverRow {
-  std::string bytes;
+  std::string_view bytes;
   Timestamp time;
   std::uint64_t origin = 0;
   OverPlace place;
 };
-WEIR_RECORD(OverRow, bytes, time, origin, place)
 
 struct OverPartition {
   std::int64_t total = 0;  // known only for a sorted input
@@ -41,10 +41,11 @@ struct OverPartition {
   std::int64_t dropped = 0;
   OverPlace last;
   std::string last_order;
-  std::int64_t accumulator = 0;  // its sub-key, which a later partition of the same key does not share
+  std::int64_t accumulator = 0;  // its sub-key: 0, unless the key's last partition had yet to let go of that
+  std::string page;              // the rows that it keeps of the page that is being filled
 };
 WEIR_RECORD(OverPartition, total, arrived, added, taken_back, peers_end, emitted, dropped, last, last_order,
-            accumulator)
+            accumulator, page)
 
 class OverPartitions {
  public:
@@ -56,15 +57,13 @@ class OverPartitions {
   void expect(const Key& key) { ++partitions_.value<OverPartition>(partitions_.change(key)).total; }
   /// Rows with the same `order` are peers. In the orders of time, `awaits_peer` says that another is about to come.
   /// Returns whether it is the partition's first.
-  bool push(const Key& key, OverRow row, std::string_view order, bool awaits_peer);
+  bool push(const Key& key, const OverRow& row, std::string_view order, bool awaits_peer);
   /// The last push has more to do, and resume() must be called before anything else but settle().
   bool has_backlog() const { return has_backlog_; }
   void resume();
 
-  /// How long after its last row a partition can matter, if not for ever.
-  std::optional<Duration> lifetime() const;
   /// Drops a partition whose lifetime is over at `now`, or else returns when it will be.
-  std::optional<Timestamp> expire(const Key& key, Timestamp now);
+  std::optional<Timestamp> expire(const Key& key, Timestamp now, Duration lifetime);
   void forget(const Key& key);
 
   /// Emits the rows that are complete. Call it at the end of each turn.
@@ -75,12 +74,12 @@ class OverPartitions {
   struct Cursor {
     const Key& key;
     OverPartition& partition;
-    OverRow* newest;  // not in the table yet
     Slot accumulator;
   };
 
-  void advance(const Key& key, Slot slot, OverRow* newest);
-  const OverRow& row_at(const Cursor& cursor, std::int64_t number);
+  void advance(const Key& key, Slot slot);
+  /// Its bytes last until the next call.
+  OverRow row_at(const Cursor& cursor, std::int64_t number);
   int compare_with_bound(const Cursor& cursor, std::int64_t number, const OverPlace& current, const FrameBound& bound);
   bool slide_frame(const Cursor& cursor, const OverPlace& current);
   bool look_ahead(const Cursor& cursor, const OverPlace& current);
@@ -101,13 +100,14 @@ class OverPartitions {
   Output& output_;
   Stamps& stamps_;
   Table& partitions_;
-  Table& rows_;
+  Table& full_pages_;
   Table* accumulators_ = nullptr;
   std::optional<AccumulatorSteps> steps_;
   std::int64_t most_lag_ = 0;
   std::int64_t most_lead_ = 0;
   bool needs_peers_end_ = false;
 
+  ByteWriter scratch_;
   bool awaits_peer_ = false;
   bool has_backlog_ = false;
   KeyColumn backlog_key_;

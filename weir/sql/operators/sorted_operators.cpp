@@ -130,7 +130,7 @@ class SortedOver final : public SortAtEnd {
     const Key key = keys_.make(in.read_sized());
     const std::string_view order = in.read_sized();
     OverPlace place{.value = std::string(has_range_offset_ ? in.read_sized() : "")};
-    partitions_.push(key, {std::string(in.rest()), time, origin, std::move(place)}, order, false);
+    partitions_.push(key, {in.rest(), time, origin, std::move(place)}, order, false);
   }
 
   void settle() override {

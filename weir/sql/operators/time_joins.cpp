@@ -135,6 +135,13 @@ class IntervalJoin final : public TimeJoin {
   /// A row at the watermark is on time, so its partners stay until that has moved on.
   Duration lifetime(std::size_t side) const { return std::max(latest_partner_.at(side), Duration{0}) + Duration{1}; }
 
+  /// Unless it may come out unmatched, a row is dropped later than it could be, so that one timer serves several.
+  Duration slack(std::size_t side) const {
+    constexpr Duration most_for_short_lives = std::chrono::seconds{10};
+    if (is_outer(side)) return {};
+    return lifetime(side) / 2 + std::min(std::max(lifetime(0), lifetime(1)), most_for_short_lives);
+  }
+
   void on_record(Batch& batch, std::size_t row) override {
     const Timestamp time = batch.times[row];
     const Key key = key_of(batch, row);
@@ -144,11 +151,12 @@ class IntervalJoin final : public TimeJoin {
     // It still meets the rows that are kept, as in Flink, but some of its partners may be gone.
     if (time < watermark()) output().late(batch, row);
     if (!can_match(batch, row)) return add_lone(key, side, {place, own});
-    TimePlace from{saturating_add(time, earliest_partner_.at(side)), 0};
+    const Timestamp first_alive = saturating_add(watermark(), Duration{1} - lifetime(1 - side));
+    TimePlace from{std::max(saturating_add(time, earliest_partner_.at(side)), first_alive), 0};
     if (add_pairs(key, side, {place, own}, from)) {
       output().defer(time, 0, [=, this](Column& /*rows*/) mutable { return add_pairs(key, side, {place, own}, from); });
     }
-    hold(held(side), key, place, std::move(own), lifetime(side), static_cast<std::int64_t>(side));
+    hold(held(side), key, place, std::move(own), {lifetime(side), slack(side), static_cast<std::int64_t>(side)});
   }
 
   /// Returns true if the turn was over first. `from` is then the next partner's place.
@@ -171,12 +179,11 @@ class IntervalJoin final : public TimeJoin {
 
   void on_timer(TimeDomain /*domain*/, const Key& key, const Timer& timer) override {
     const auto side = static_cast<std::size_t>(timer.tag);
-    release(
-        held(side), key,
-        [&](const TimePlace& place, const HeldRow& row) {
-          add_lone(key, side, {place, row});
-        },
-        lifetime(side), timer.tag);
+    release(held(side), key,
+            [&](const TimePlace& place, const HeldRow& row) {
+              add_lone(key, side, {place, row});
+            },
+            {lifetime(side), slack(side), timer.tag});
   }
 
   std::array<Duration, 2> earliest_partner_;  // relative to a row of each side

@@ -49,6 +49,10 @@ struct OverSpec {
   /// Its functions can take rows back unless `lower` is unbounded.
   std::shared_ptr<const Accumulator> accumulator;
   std::vector<OverCall> calls;
+  bool wants_only_first = false;  // in event time, of a lone ROW_NUMBER: the other rows need not be emitted
+
+  /// How long after its last row a partition can matter, if not for ever.
+  std::optional<Duration> lifetime() const;
 };
 OperatorFactory over_operator(OverSpec spec);
 

@@ -38,6 +38,7 @@ std::string Lowering::describe(const std::vector<rel::OrderKey>& order) const {
 }
 
 FrameStream Lowering::lower_op(const Relation& node, const rel::Over& over) {
+  const auto* rank = node.as<rel::Rank>();
   const bool follows_time = over.method == OverSpec::Order::event_time;
   const std::vector<rel::OrderKey> order =
       over.method == OverSpec::Order::arrival ? std::vector<rel::OrderKey>{} : over.order;
@@ -61,6 +62,8 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Over& over) {
     results.push_back(call.call.result);
   }
   spec.accumulator = std::make_shared<const Accumulator>(std::move(aggregates));
+  spec.wants_only_first =
+      follows_time && rank != nullptr && rank->last == 1 && over.calls[0].kind == OverCall::Kind::row_number;
 
   Node window = keyed_node(
       node, "over " + tables_under(node) + (over.partition.empty() ? "" : " by " + columns_.describe(over.partition)),
@@ -73,6 +76,7 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Over& over) {
   window.meaning += "; order by (" + describe(order) + ") " + (over.is_range ? "range " : "rows ") + bound(over.lower) +
                     " to " + bound(over.upper) + "; keeps (" + sql::describe(rows.row) + "); computes (" +
                     sql::describe(row_of(results)) + ")";
+  if (spec.wants_only_first) window.meaning += "; only the first row";
   window.needs_end = over.method == OverSpec::Order::sorted;
   if (!follows_time) window.order = Order::arrival;
   window.make = over_operator(std::move(spec));
