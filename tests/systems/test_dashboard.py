@@ -373,5 +373,4 @@ def test_an_embedded_run(page: Browser, weir: Weir) -> None:
     assert (shown_savepoint(page) / "_metadata").exists()
     page.click("Stop").click("Stop the job").see("The run has ended")
     savepoint = running.wait().expect(0).savepoint()
-    # The run may exit before its last reply is written.
-    assert str(savepoint) in page.text() or "Its log says how" in page.text()
+    assert str(savepoint) in page.text()

@@ -114,9 +114,12 @@ class Examination {
     for (const OperatorView& op : operators_) {
       if (op.role() == Role::source) look_at_source(op);
       if (op.role() == Role::sink) look_at_sink(op);
-      if (const OperatorVitals* vitals = first_due(op); vitals != nullptr && !blame_split(op, vitals->due.value())) {
-        add(Cause::window, op.name(), say_when_due(*vitals, vitals->due.value()));
-      }
+      const OperatorVitals* const vitals = first_due(op);
+      if (vitals == nullptr) continue;
+      const Due& due = vitals->due.value();
+      // An operator that emits all the time, such as an interval join, also has a timer all the time.
+      if (op.total(&OperatorVitals::rows_out_per_second) > 0 ? due.kind == Due::Kind::timer : blame_split(op, due)) continue;
+      add(Cause::window, op.name(), say_when_due(*vitals, due));
     }
   }
 
@@ -173,10 +176,9 @@ class Examination {
         fmt::format("'{}' holds back {} until {}.", op.name(), format_count(rows, "row"), until));
   }
 
-  /// A split is to blame if the operator is silent, and another split has passed the time that it waits for.
+  /// A split is to blame for a silent operator if another split has passed the time that the operator waits for.
   bool blame_split(const OperatorView& op, const Due& due) {
     if (due.kind == Due::Kind::end_of_input || due.follows_clock) return false;
-    if (op.total(&OperatorVitals::rows_out_per_second) > 0) return false;
     const OperatorVitals* source = nullptr;
     const SplitVitals* slowest = nullptr;
     Timestamp highest = start_of_time;

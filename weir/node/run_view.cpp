@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
 
 #include "weir/cluster/job_history.hpp"
 #include "weir/core/path.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr const char* own_node = "this process";
 constexpr std::chrono::seconds patience_with_client{3};
+constexpr std::chrono::seconds time_for_last_replies{1};
 constexpr std::size_t kept_operations = 16;
 
 [[noreturn]] void throw_needs_cluster(const std::string& what) {
@@ -118,7 +120,10 @@ JobView RunView::last_seen() {
 
 void RunView::wait_for_client() {
   std::unique_lock lock(mutex_);
-  was_seen_.wait_for(lock, patience_with_client, [this] { return !owes_outcome_; });
+  if (!owes_outcome_) return;
+  was_seen_.wait_for(lock, patience_with_client, [this] { return is_outcome_seen_; });
+  lock.unlock();
+  std::this_thread::sleep_for(time_for_last_replies);
 }
 
 JobView RunView::current() {
@@ -152,7 +157,7 @@ JobView RunView::job(const std::string& id) {
   if (id != id_) throw NoSuchJob{};
   JobView view = current();
   const std::lock_guard lock(mutex_);
-  if (has_ended(view.state)) owes_outcome_ = false;
+  is_outcome_seen_ = is_outcome_seen_ || has_ended(view.state);
   was_seen_.notify_all();
   return view;
 }

@@ -53,6 +53,7 @@ class RunView final : public Control {
   JobView view_;
   std::optional<Operation> pending_;  // its folder is the savepoint's own
   bool owes_outcome_ = false;
+  bool is_outcome_seen_ = false;
 };
 
 }  // namespace weir
