@@ -115,6 +115,31 @@ def test_a_finished_job_that_only_prints_leaves_no_folder(user: User) -> None:
     assert not Path(job.get()["checkpoint-folder"]).parent.exists()
 
 
+def test_a_forgotten_job_leaves_its_run_only_if_that_can_be_of_use(user: User) -> None:
+    user.write_lines()
+    user.write("one.sql", "SELECT 1;")
+    elsewhere = ("-D", "execution.checkpointing.dir=elsewhere")
+
+    def run_of(job: Job, is_cancelled: bool = False) -> Path:
+        user.run("cancel", job.progress().id).expect(0) if is_cancelled else job.finish()
+        return Path(job.get()["checkpoint-folder"]).parent
+
+    spent = [run_of(user.submit(copy(output="finished"))), run_of(user.submit(copy(output=None)), is_cancelled=True)]
+    kept = [
+        run_of(user.submit(copy(output="cancelled")), is_cancelled=True),
+        run_of(user.submit(copy(*elsewhere, output="apart"))),
+        run_of(user.submit(copy(output="repeated"))),
+    ]
+    assert all(run.exists() for run in spent)
+    for number in range(99):
+        user.run("run", "one.sql", "-p", "1").expect(0)
+        if number == 50:
+            user.run(*copy(output="repeated")).expect(0, "nothing to do")
+    poll_until(lambda: len(user.json("list")["jobs"]) == 100 and not any(run.exists() for run in spent))
+    assert all((run / "checkpoints/_metadata").exists() for run in kept)
+    user.run(*copy(output="finished")).expect(2, "--append")
+
+
 def test_an_embedded_run_and_a_cluster_keep_off_each_others_folders(cluster: Cluster, weir: Weir) -> None:
     manager = cluster.restartable_job_manager()
     cluster.task_manager(1)

@@ -27,6 +27,7 @@ class ClusterJob {
   PrintBuffer& printed() { return printed_; }
 
   const std::string& id() const { return record_.view.id; }
+  const std::string& checkpoint_folder() const { return record_.view.checkpoint_folder; }
   JobView view() const;
   /// It has ended, that is stored, and nothing more will touch its files.
   bool is_closed() const { return is_closed_ && !keeper_.is_writing(); }

@@ -26,6 +26,8 @@ class RunKeeper {
   virtual std::vector<std::string> list_outputs(Storage& storage, const PreparedJob& job, const std::string& run) = 0;
   /// The job has ended, and no task is left.
   virtual void close(const PreparedJob& job, bool has_finished) = 0;
+  /// The cluster forgets the last job of this run. Removes what is of no more use, if it lies where `defaults` put it.
+  virtual void forget(const JobView& job, const Options& defaults) = 0;
 };
 
 struct JobManagerSetup {

@@ -120,10 +120,17 @@ void Leadership::forget_old_jobs() {
   while (std::ranges::count(jobs_, true, &ClusterJob::is_closed) > kept_ended_jobs) {
     const auto first_to_end = std::ranges::min_element(
         jobs_, {}, [](const ClusterJob& job) { return job.is_closed() ? job.ended_at() : end_of_time; });
-    // If this fails, the next leader finds the job and forgets it again.
-    agenda_.run_blocking([store = context_.store, id = first_to_end->id()] { store->erase(id); },
-                         [](const std::optional<Error>& /*error*/) {});
+    const JobView job = first_to_end->view();
     jobs_.erase(first_to_end);
+    const bool is_run_known = std::ranges::count(jobs_, job.checkpoint_folder, &ClusterJob::checkpoint_folder) > 0;
+    // If the record stays, the next leader finds the job and forgets it again.
+    agenda_.run_blocking(
+        [store = context_.store, runs = is_run_known ? nullptr : context_.setup.runs, job,
+         defaults = context_.setup.job_defaults] {
+          store->erase(job.id);
+          if (runs != nullptr && !job.checkpoint_folder.empty()) runs->forget(job, defaults);
+        },
+        [](const std::optional<Error>& /*error*/) {});
   }
 }
 

@@ -56,8 +56,10 @@ RunFolder::~RunFolder() {
   for (const char* name : {command_name, lock_name, ""}) fs::remove(fs::path(local_path()) / name, error);
 }
 
+void RunFolder::lock_as_it_is() { lock_ = hold_lock(storage_, local_path() + "/" + lock_name, run_is_held); }
+
 void RunFolder::lock() {
-  lock_ = hold_lock(storage_, local_path() + "/" + lock_name, run_is_held);
+  lock_as_it_is();
   // Arguments may be secrets.
   const Descriptor command = Descriptor::open(local_path() + "/" + command_name, O_WRONLY | O_CREAT | O_TRUNC);
   if (::fchmod(command.get(), S_IRUSR | S_IWUSR) == 0) write_all(command.get(), describe(identity_), command_name);
@@ -107,8 +109,8 @@ void RunFolder::prune_savepoints() const {
 }
 
 void RunFolder::forget_run() const {
+  remove_note();  // First, since a note alone would tell of a lost checkpoint.
   storage_.remove_all(checkpoints());
-  remove_note();
   std::error_code unless_empty;
   fs::remove(local_path(), unless_empty);
 }

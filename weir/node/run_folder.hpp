@@ -56,6 +56,8 @@ class RunFolder {
 
   /// Creates the folder and holds it. Throws LockHeld if another process does.
   void lock();
+  /// The same, without a record of the command.
+  void lock_as_it_is();
   /// Holds these folders too, against the jobs that keep their runs beside this one. It does not touch them.
   void lock_sinks(const std::set<std::string>& folders);
   /// Holds the folder and those of its sinks against all but JobManagers.

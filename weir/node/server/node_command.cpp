@@ -54,9 +54,7 @@ class RunFolderKeeper final : public RunKeeper {
   }
 
   std::shared_ptr<Environment> environment_of(const PreparedJob& job) override {
-    Settings settings;
-    for (const auto& [key, value] : job.options) settings.set(key, value);
-    return std::make_shared<JobEnvironment>(environment_, std::move(settings.stores));
+    return std::make_shared<JobEnvironment>(environment_, settings_of(job.options).stores);
   }
 
   std::vector<std::string> list_outputs(Storage& storage, const PreparedJob& job, const std::string& run) override {
@@ -74,7 +72,28 @@ class RunFolderKeeper final : public RunKeeper {
         .close(has_finished);
   }
 
+  void forget(const JobView& job, const Options& defaults) override {
+    const Settings settings = settings_of(defaults);
+    const std::filesystem::path path = std::filesystem::path(job.checkpoint_folder).parent_path();
+    if (path != absolute_path(settings.checkpoint_folder) / path.filename()) return;
+    const auto environment = std::make_shared<JobEnvironment>(environment_, settings.stores);
+    environment->storage().stop_waiting();
+    RunFolder folder(*environment, path);
+    folder.lock_as_it_is();
+    if (job.outline.has_lasting_output || folder.read_note()) {
+      const std::optional<Checkpoint> latest = CheckpointFolder(*environment, folder.checkpoints()).load();
+      if (!latest || !latest->manifest.run.finished || latest->manifest.has_commits()) return;
+    }
+    folder.forget_run();
+  }
+
  private:
+  static Settings settings_of(const Options& options) {
+    Settings settings;
+    for (const auto& [key, value] : options) settings.set(key, value);
+    return settings;
+  }
+
   static RunOutputs outputs_of(const PreparedJob& job, const std::string& run) {
     return {{job.sink_folders.begin(), job.sink_folders.end()}, writers_of(job.sink_names, run), true};
   }
