@@ -82,8 +82,12 @@ TEST_CASE("a manifest of a later version, or that points outside itself, is refu
   later.resize(later.size() - sizeof(std::uint64_t));
   later += to_bytes(checksum(later));
   CHECK_THAT(error_of(ErrorKind::permanent, [&] { parse_manifest(later, "file"); }), Catch::Contains("newer Weir"));
-  for (const TaskSnapshot& task : {TaskSnapshot{.parallelism = 0}, TaskSnapshot{.tables = {TableInfo{}}},
-                                   TaskSnapshot{.segments = {SegmentInfo{"../state-1"}}}}) {
+  for (const TaskSnapshot& task :
+       {TaskSnapshot{.parallelism = 0}, TaskSnapshot{.tables = {TableInfo{}}},
+        TaskSnapshot{.segments = {SegmentInfo{"../state-1"}}}, TaskSnapshot{.parallelism = key_groups + 1},
+        TaskSnapshot{.states = {{.value = {}}}}, TaskSnapshot{.states = {{.value = {{Kind::list, "", 1}}}}},
+        TaskSnapshot{.states = {{.value = {{Kind{99}}}}}},
+        TaskSnapshot{.states = {{.scope = Scope{99}, .value = {{Kind::int8}}}}}}) {
     CHECK_THAT(error_of(ErrorKind::permanent, [&] { parse_manifest(serialize({.tasks = {task}}), "file"); }),
                Catch::Contains("file is damaged"));
   }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "weir/core/text.hpp"
+#include "weir/state/schema_check.hpp"
 
 namespace weir {
 namespace {
@@ -84,6 +85,7 @@ JobRecord JobStore::read(const std::string& file) {
   ByteReader in(body);
   Schema schema;
   decode(type_of<Schema>(), &schema, in);
+  if (!is_well_formed(schema)) throw_damaged(folder_ + "/" + file, "its schema is malformed");
   if (const SchemaFit match = fit(schema, schema_of(type_of<JobRecord>())); !match.conflict.empty()) {
     throw_damaged(folder_ + "/" + file, match.conflict);
   }

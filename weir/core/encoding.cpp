@@ -7,6 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "weir/core/booleans.hpp"
 #include "weir/core/error.hpp"
 
 namespace weir {
@@ -74,6 +75,7 @@ void encode_canonical(const Type& type, const void* object, ByteWriter& out) { e
 void decode(const Type& type, void* object, ByteReader& in) {
   if (type.plain) {
     std::memcpy(object, in.read(type.size).data(), type.size);
+    if (type.kind == Kind::boolean || has_fields(type.kind)) check_booleans(type, object);
   } else if (type.kind == Kind::string) {
     *static_cast<std::string*>(object) = in.read_sized();
   } else if (has_plain_array(type)) {
@@ -83,6 +85,7 @@ void decode(const Type& type, void* object, ByteReader& in) {
         type.kind == Kind::optional ? (stated != 0 ? 1 : 0) : std::min(stated, in.rest().size() + 1);
     const std::string_view bytes = in.read(count * type.element->size);
     bytes.copy(static_cast<char*>(type.container.resize(object, count)), bytes.size());
+    check_booleans(type, object);
   } else if (is_container(type.kind)) {
     type.container.clear(object);
     for (std::uint64_t count = in.read_varint(); count > 0; --count) {

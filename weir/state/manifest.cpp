@@ -4,16 +4,23 @@
 #include <set>
 
 #include "weir/core/error.hpp"
+#include "weir/state/schema_check.hpp"
 
 namespace weir {
 namespace {
 
 constexpr std::string_view magic = "WEIRCKPT";
 
+bool is_possible(const StateDescription& state) {
+  return state.scope <= Scope::deliveries && (state.key.empty() || is_well_formed(state.key)) &&
+         is_well_formed(state.value);
+}
+
 /// What a checksum cannot vouch for: that indexes are in range and that segments lie in the manifest's own folder.
 bool is_consistent(const TaskSnapshot& task) {
   const auto has_state = [&](const auto& part) { return part.state < task.states.size(); };
-  return task.subtask < task.parallelism && std::ranges::all_of(task.tables, has_state) &&
+  return task.subtask < task.parallelism && task.parallelism <= key_groups &&
+         std::ranges::all_of(task.states, is_possible) && std::ranges::all_of(task.tables, has_state) &&
          std::ranges::all_of(task.lists, has_state) &&
          std::ranges::all_of(task.segments,
                              [](const SegmentInfo& segment) { return segment.file.find('/') == std::string::npos; });

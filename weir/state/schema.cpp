@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "weir/core/error.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
@@ -93,6 +94,14 @@ std::string render_fixed(Kind kind, ByteReader& in) {
   }
 }
 
+/// Elements without fields take no bytes, so the end of the data would not stop a wrong count of them.
+std::uint64_t read_count(ByteReader& in) {
+  constexpr std::uint64_t most_empty_elements = 4096;
+  const std::uint64_t count = in.read_varint();
+  if (count > in.rest().size() + most_empty_elements) throw_permanent("stored data lacks elements that it announces");
+  return count;
+}
+
 void render(Shape shape, ByteReader& in, std::string& out) {
   if (is_fixed_width(shape->kind)) {
     out += render_fixed(shape->kind, in);
@@ -103,7 +112,7 @@ void render(Shape shape, ByteReader& in, std::string& out) {
     out += "null";
   } else if (is_container(shape->kind)) {
     out += '[';
-    for (std::uint64_t left = in.read_varint(); left > 0; --left) {
+    for (std::uint64_t left = read_count(in); left > 0; --left) {
       render(shape.first_child(), in, out);
       if (left > 1) out += ',';
     }

@@ -88,7 +88,7 @@ void Table::prefetch(std::span<const Key> keys, void (*deeper)(const void*)) {
 
 void Table::reserve(std::size_t more, std::size_t byte_limit) {
   const std::size_t count = index_.size() + more;
-  if (count * (values_.type().size + KeyIndex::most_bytes_per_slot) > byte_limit) return;
+  if (std::max(more, count) > byte_limit / (values_.type().size + KeyIndex::most_bytes_per_slot)) return;
   index_.reserve(count);
   values_.reserve(count);
 }

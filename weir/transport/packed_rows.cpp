@@ -4,6 +4,7 @@
 #include <bit>
 #include <vector>
 
+#include "weir/core/booleans.hpp"
 #include "weir/core/error.hpp"
 
 namespace weir {
@@ -45,23 +46,6 @@ std::size_t expected_size(const Column& rows, const std::vector<Field>& leaves) 
 /// The usual size is one instruction, not a call.
 void copy_plain(void* to, const void* from, std::size_t size) {
   size == 8 ? std::memcpy(to, from, 8) : std::memcpy(to, from, size);
-}
-
-bool holds_booleans(const Type& type) {
-  if (is_container(type.kind)) return holds_booleans(*type.element);
-  return type.kind == Kind::boolean ||
-         std::ranges::any_of(type.fields, [](const Field& field) { return holds_booleans(*field.type); });
-}
-
-/// They are the only values for which some bits are invalid.
-void check_booleans(const Type& type, const void* object) {
-  if (type.kind == Kind::boolean && *static_cast<const std::uint8_t*>(object) > 1) {
-    throw_permanent("a boolean is neither true nor false");
-  }
-  if (is_container(type.kind) && holds_booleans(type)) {
-    type.container.for_each(object, [&](const void* item) { check_booleans(*type.element, item); });
-  }
-  for (const Field& field : type.fields) check_booleans(*field.type, field.in(object));
 }
 
 }  // namespace
