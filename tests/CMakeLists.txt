@@ -43,7 +43,7 @@ weir_add_job(port_job node/job/port_job.cpp)
 weir_add_job(kafka_sink_job systems/job/kafka_sink_job.cpp)
 foreach(topic commands reruns sources savepoints crashes cluster_nodes cluster_faults cluster_commands cluster_runs
               cluster_availability cluster_security setup chaos sql_time sql site_to_site site_to_site_commands
-              diagnosis monitoring)
+              diagnosis monitoring pitfalls)
   add_test(NAME node-${topic} COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
                                       ${CMAKE_CURRENT_SOURCE_DIR}/node/test_${topic}.py)
   set_tests_properties(node-${topic} PROPERTIES ENVIRONMENT WEIR_BUILD=${PROJECT_BINARY_DIR})
@@ -79,7 +79,6 @@ add_test(NAME sql-random-queries COMMAND /usr/bin/python3 -B -m pytest -q -p no:
 set_tests_properties(sql-random-queries PROPERTIES ENVIRONMENT WEIR_BUILD=${PROJECT_BINARY_DIR})
 
 weir_add_tests(site_to_site_server weir_connectors nlohmann_json::nlohmann_json)
-target_sources(site_to_site_server-tests PRIVATE fuzz/site_to_site.cpp)
 target_compile_definitions(site_to_site_server-tests PRIVATE WEIR_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 weir_add_tests(site_to_site_client weir_connectors nlohmann_json::nlohmann_json)
 target_sources(site_to_site_client-tests PRIVATE site_to_site_server/fixtures.cpp)
@@ -89,3 +88,13 @@ weir_add_tests(postgres weir_connectors)
 weir_add_job(postgres_job systems/job/postgres_job.cpp)
 
 weir_add_job(dashboard_job systems/job/dashboard_job.cpp)
+
+weir_add_tests(fuzz weir_sql weir_testkit)
+# The transport and the job's API each have a weir::Stream.
+set_source_files_properties(fuzz/node.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(fuzz-tests PRIVATE WEIR_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_test(NAME soak COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/soak/soak.py --minutes 0.15 --pause 0
+                           --fault-interval 2)
+set_tests_properties(soak PROPERTIES ENVIRONMENT
+                                     "WEIR_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/node")

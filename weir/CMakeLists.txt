@@ -62,7 +62,11 @@ get_property(layers GLOBAL PROPERTY WEIR_LAYERS)
 list(JOIN layers "," layers)
 target_link_libraries(weir PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,${layers}>)
 set_property(TARGET weir PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE,${layers})
-if(NOT WEIR_SANITIZE)
+if(WEIR_SANITIZE)
+  # The largest layers, in which the tests spend little time.
+  target_compile_options(weir_sql PRIVATE -O0)
+  target_compile_options(weir_node PRIVATE -O0)
+else()
   target_link_libraries(weir PRIVATE ${MIMALLOC})
 endif()
 

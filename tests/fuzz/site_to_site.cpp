@@ -1,14 +1,13 @@
 // Feeds any bytes to the parsers of site-to-site. The first byte chooses the parser, and the second the size of the
 // pieces that the rest arrives in. A parser may throw an Error, but its result must not depend on the pieces.
 //
-// Links: weir/connectors/site_to_site/wire/bytes.cpp weir/connectors/site_to_site/wire/packets.cpp
-// Links: weir/connectors/site_to_site/wire/responses.cpp weir/connectors/site_to_site/server/handshake.cpp
-// Links: weir/connectors/site_to_site/server/http_body.cpp weir/connectors/site_to_site/server/subjects.cpp
-// Links: weir/core/error.cpp weir/core/text.cpp -ldeflate -lfmt
+// Instruments: weir/connectors/site_to_site/wire/[bpr]*.cpp
+// Instruments: weir/connectors/site_to_site/server/handshake.cpp weir/connectors/site_to_site/server/http_body.cpp
+// Instruments: weir/connectors/site_to_site/server/subjects.cpp
 #include <array>
-#include <stdexcept>
 
 #include "tests/fuzz/site_to_site_streams.hpp"
+#include "tests/fuzz/target.hpp"
 #include "weir/connectors/site_to_site/server/handshake.hpp"
 #include "weir/connectors/site_to_site/server/http_body.hpp"
 #include "weir/connectors/site_to_site/server/subjects.hpp"
@@ -18,12 +17,9 @@ namespace {
 
 using test::PiecewiseInput;
 using test::StringOutput;
+using weir::fuzz::require;
 
 constexpr SizeLimits limits{.packet_bytes = 200'000, .transaction_bytes = 1'000'000};
-
-void require(bool holds, const char* property) {
-  if (!holds) throw std::logic_error(property);
-}
 
 /// What was read can be written, and reads the same again.
 std::string rewritten(const std::vector<Packet>& packets) {
@@ -83,23 +79,23 @@ std::string subjects(Input& in) {
 constexpr std::array parsers{
     raw_transaction<false>, raw_transaction<true>, http_upload<false>, http_upload<true>, opening, response, subjects};
 
-void feed(std::string_view bytes) {
-  if (bytes.size() < 2) return;
-  const auto outcome = [&](std::size_t piece_size) -> std::string {
-    PiecewiseInput in(bytes.substr(2), piece_size);
+bool feed(std::string_view bytes) {
+  const auto parser = parsers[weir::fuzz::take_choice(bytes, parsers.size())];
+  const std::size_t piece_size = weir::fuzz::take_choice(bytes, 256) + 1;
+  const auto outcome = [&](std::size_t size) -> std::pair<bool, std::string> {
+    PiecewiseInput in(bytes, size);
     try {
-      return parsers[static_cast<std::uint8_t>(bytes[0]) % parsers.size()](in);
+      return {true, parser(in)};
     } catch (const Error& error) {
-      return error.what();
+      return {false, error.what()};
     }
   };
-  require(outcome(bytes.size()) == outcome(static_cast<std::uint8_t>(bytes[1]) + 1U), "pieces make no difference");
+  const auto whole = outcome(bytes.size() + 1);
+  require(whole == outcome(piece_size), "pieces make no difference");
+  return whole.first;
 }
 
 }  // namespace
 }  // namespace weir::site_to_site::fuzz
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  weir::site_to_site::fuzz::feed({reinterpret_cast<const char*>(data), size});
-  return 0;
-}
+const weir::fuzz::Target weir::fuzz::site_to_site_target{"site_to_site", site_to_site::fuzz::feed};

@@ -120,6 +120,17 @@ class Cluster:
         folder.mkdir()
         return folder
 
+    def use(self, zookeeper: "ZooKeeper", session_timeout: str) -> None:
+        """For the nodes that start from now on."""
+        self.hosts.write(
+            "config.yaml",
+            f"high-availability:\n  type: zookeeper\n  storageDir: {self.root}/shared\n"
+            f"  cluster-id: {self.root.name}\n  zookeeper.quorum: {zookeeper.address}\n"
+            f"  zookeeper.client.session-timeout: {session_timeout}\n",
+        )
+        self.options = ("-c", "config.yaml")
+        self.uses_zookeeper = True
+
     def user(self) -> "User":
         user = User(self)
         self.cleanup.callback(user.close)

@@ -11,14 +11,7 @@ from driver import copy, lines_in, stateful
 
 def start(cluster: Cluster, zookeeper: ZooKeeper, session_timeout: str, *leaders_options: str) -> tuple[Node, Node]:
     """Returns the leader and its standby."""
-    cluster.hosts.write(
-        "config.yaml",
-        f"high-availability:\n  type: zookeeper\n  storageDir: {cluster.root}/shared\n"
-        f"  cluster-id: {cluster.root.name}\n  zookeeper.quorum: {zookeeper.address}\n"
-        f"  zookeeper.client.session-timeout: {session_timeout}\n",
-    )
-    cluster.options = ("-c", "config.yaml")
-    cluster.uses_zookeeper = True
+    cluster.use(zookeeper, session_timeout)
     leader = cluster.restartable_job_manager(*leaders_options)
     leader.wait_for_message("this JobManager leads")
     standby = cluster.restartable_job_manager()

@@ -1,12 +1,9 @@
 // Packets, compression and text on the wire, and what their parsers do with damaged input.
 #include <random>
 #include <set>
-#include <sstream>
 
 #include "tests/site_to_site_server/fixtures.hpp"
 #include "weir/connectors/site_to_site/server/subjects.hpp"
-
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
 namespace weir::test {
 namespace {
@@ -117,28 +114,6 @@ TEST_CASE("subjects are the same however they are written, and only then") {
   CHECK_FALSE(is_same_subject("CN=a", R"(CN=a\ )"));
   CHECK_FALSE(is_same_subject("CN=a0A", R"(CN=a\0A)"));
   CHECK_FALSE(is_same_subject("CN=a", ""));
-}
-
-TEST_CASE("the parsers survive random damage to the fuzzer's seeds") {
-  std::mt19937 random(2);
-  std::istringstream seeds(text_of_file(WEIR_TESTS "/fuzz/site_to_site.seeds"));
-  for (std::string seed; std::getline(seeds, seed);) {
-    const std::string whole = from_hex(seed);
-    for (int round = 0; round < 600; ++round) {
-      std::string bytes = whole;
-      for (int damages = round % 4; damages > 0 && bytes.size() > 1; --damages) {
-        const std::size_t at = 1 + random() % (bytes.size() - 1);
-        switch (random() % 4) {
-          case 0: bytes[at] = static_cast<char>(random()); break;
-          case 1: bytes[at] = "\x00\x7F\x80\xFF"[random() % 4]; break;
-          case 2: bytes.erase(at, random() % 8); break;
-          default: bytes.insert(at, whole.substr(random() % whole.size(), random() % 16));
-        }
-      }
-      INFO(seed.substr(0, 40) << ", round " << round);
-      REQUIRE_NOTHROW(LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
-    }
-  }
 }
 
 }  // namespace weir::test

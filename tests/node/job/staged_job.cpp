@@ -1,4 +1,4 @@
-// The job of the diagnosis and monitoring tests: --stage picks what is wrong with it. It never ends.
+// The job of the diagnosis, monitoring and pitfall tests: --stage picks what is wrong with it. Most never end.
 #include <sstream>
 #include <thread>
 
@@ -91,10 +91,23 @@ void flood(weir::Job& job) {
       .write(weir::discard());
 }
 
+/// The first reading sets timers that take 200 s to fire, and a later one makes all of them due.
+struct Avalanche {
+  static void on_record(const Reading& reading, weir::Context<Reading>& context) {
+    for (int timer = 1; timer <= 200'000; ++timer) context.set_timer(reading.at + timer * 1ms);
+  }
+  static void on_timer(weir::Timestamp due, const std::string& sensor, weir::Context<Reading>& context) {
+    std::this_thread::sleep_for(1ms);
+    context.emit(Reading{sensor, due});
+  }
+};
+
 }  // namespace
 
 WEIR_JOB(job) {
   const std::string stage = job.arg("stage");
+  if (stage == "letters")
+    return void(job.read(weir::csv_files<Reading>("in.csv")).bad_records().write(weir::json_files("out")));
   if (stage == "flood") return flood(job);
   const auto readings = job.read(weir::SourceOf<Reading>{std::make_shared<Script>(job.arg("splits"))})
                             .name("sensors")
@@ -107,6 +120,8 @@ WEIR_JOB(job) {
         .aggregate(weir::count())
         .name("hourly")
         .write(weir::discard());
+  } else if (stage == "timers") {
+    readings.key_by(&Reading::sensor).process(Avalanche{}).write(weir::discard());
   } else if (stage == "metrics") {
     readings.key_by(&Reading::sensor).process(Measure{}).name("measure \"it\"").write(weir::discard());
   } else {
