@@ -138,7 +138,7 @@ TEST_CASE("another version is refused on both sides, with both versions named") 
   const Bare dialler(node);
   dialler.send(Preamble{.weir_version = "99.1\n"}.bytes());
   CHECK(dialler.receive_all() == Preamble{.side = Side::listener}.bytes());
-  CHECK_THAT(log.text.str(), Contains("Weir 99.1?") && Contains(version));
+  CHECK_THAT(log.text.str(), Contains("Weir 99.1\\x0a") && Contains(version));
 
   const Descriptor port = make_tcp_socket(AF_INET);
   SocketAddress address = resolve({"127.0.0.1", 0}).front();

@@ -119,7 +119,8 @@ def test_jobs_survive_a_restart_of_everything(cluster: Cluster, zookeeper: ZooKe
 
 
 def test_a_zookeeper_restart_does_not_restart_jobs(cluster: Cluster, zookeeper: ZooKeeper) -> None:
-    leader, _ = start(cluster, zookeeper, "2min")
+    # A client whose connection gets no answer waits for two thirds of this, which must be within the test's patience.
+    leader, _ = start(cluster, zookeeper, "1min")
     user = cluster.user()
     events = model.write_events(user, EVENTS)
     job = user.submit(stateful("-p", "4")).progress()

@@ -145,8 +145,9 @@ class AsyncOperator final : public Operator {
 void BlockingCalls::start(Environment& environment, std::shared_ptr<AsyncCall> call, std::function<void()> work) {
   if (!running_) running_ = std::make_shared<const bool>();
   if (static_cast<std::size_t>(running_.use_count() - 1) / 2 >= capacity_) return;
+  const OperatorScope* const caller = OperatorScope::current();
   environment.run_blocking([running = running_, call = std::move(call), work = std::move(work),
-                            monitor = OperatorScope::current()->monitor] {
+                            monitor = caller != nullptr ? caller->monitor : Monitor()] {
     OperatorScope scope{monitor};
     const OperatorScope::Entered entered(scope);
     try {

@@ -24,7 +24,7 @@ void receive(weir::Job& job, const std::string& listen) {
   job.read(weir::served_port({.listen = listen, .port = "numbers"}).json<std::int64_t>())
       .map([](std::int64_t number) {
         Arrival arrival{number, node_name()};
-        if (arrival.node == "slow") std::this_thread::sleep_for(2ms);
+        if (arrival.node == "slow") std::this_thread::sleep_for(4ms);
         return arrival;
       })
       .blocking()
