@@ -22,7 +22,7 @@ _measured: list[tuple[float, float]] = []
 @cache
 def _duckdb() -> Path:
     return Path(
-        process.run([files.ROOT / "tools/conda-package", "duckdb-cli=1.5.3"], files.ROOT).output.strip(), "duckdb"
+        process.run([files.ROOT / "tools/conda-package", "duckdb-cli=1.5.1"], files.ROOT).output.strip(), "duckdb"
     )
 
 
@@ -30,7 +30,8 @@ def _duckdb_view(table: str, path: Path, input_format: str) -> str:
     """It gets the schema too, so that it guesses nothing."""
     columns = re.findall(r"(\w+) (BIGINT|INT|STRING|TIMESTAMP|DECIMAL\(.*?\))", definition_of(table))
     types = ", ".join(f"'{name}': '{kind}'" for name, kind in columns)
-    options = "format = 'newline_delimited'" if input_format == "json" else "header = false, auto_detect = false"
+    csv_options = """header = false, auto_detect = false, escape = '"'"""
+    options = "format = 'newline_delimited'" if input_format == "json" else csv_options
     return f"CREATE VIEW {table} AS FROM read_{input_format}('{quoted(path)}/*', {options}, columns = {{{types}}});"
 
 
