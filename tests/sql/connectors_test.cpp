@@ -97,6 +97,24 @@ TEST_CASE_METHOD(Folder, "formats read what people save") {
         "+I[a,\"]+I[]+I[b]");
 }
 
+TEST_CASE_METHOD(Folder, "doubled quotes become one wherever they lie in a cell") {
+  std::mt19937_64 random(1);
+  std::string bytes;
+  std::string expected;
+  for (int row = 0; row < 2000; ++row) {
+    bytes += "1,\"";
+    expected += "+I[1, ";
+    for (std::uint64_t left = random() % 200, odds = 1 + random() % 60; left > 0; --left) {
+      const char letter = random() % odds == 0 ? '"' : static_cast<char>('a' + random() % 26);
+      bytes.append(letter == '"' ? 2 : 1, letter);
+      expected += letter;
+    }
+    bytes += "\"\n";
+    expected += "]";
+  }
+  CHECK(outcome_of_reading(files(notes, put("in", bytes), {})) == expected);
+}
+
 TEST_CASE_METHOD(Folder, "a bad value names its column and the remedy, unless a filter has dropped its row") {
   const StoredTable table = files({{"id", integer, true}, {"size", integer}}, put("in", "1,x\n,2\n3,y\n4,5\n"), {});
   const auto above_one = [](const Frame& ids, std::vector<std::uint32_t>& rows) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -127,6 +128,34 @@ void index_rows(std::string_view bytes, char delimiter, std::optional<char> quot
   index.row_count = row_count;
 }
 
+/// Copies `text` without the first quote of each pair, and returns the new size. It reads and writes up to a block
+/// beyond the ends, since a copy of a fixed size needs no call.
+std::size_t undouble(std::string_view text, char quote, char* out) {
+  constexpr std::size_t step = 32;
+  std::size_t size = 0;
+  std::size_t from = 0;
+  const auto copy_up_to = [&](std::size_t end) WEIR_BLOCK_VISITOR {
+    std::size_t done = 0;
+    do {
+      std::memcpy(out + size + done, text.data() + from + done, step);
+    } while ((done += step) < end - from);
+    size += end - from;
+  };
+  const std::string_view blocks(text.data(), hwy::RoundUpTo(text.size(), ByteBlock::size));
+  ByteBlock::for_each(blocks, 0, [&](std::size_t offset, ByteBlock block) WEIR_BLOCK_VISITOR {
+    for (std::uint64_t quotes = block.find(quote); quotes != 0; quotes &= quotes - 1) {
+      const std::size_t place = offset + trailing_zeros(quotes);
+      if (place + 1 >= text.size()) return false;
+      if (place == from && from > 0) continue;  // the second of a pair
+      copy_up_to(place);
+      from = place + 1;
+    }
+    return true;
+  });
+  copy_up_to(text.size());
+  return size;
+}
+
 }  // namespace weir::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -135,6 +164,7 @@ namespace weir {
 namespace {
 
 HWY_EXPORT(index_rows);
+HWY_EXPORT(undouble);
 
 /// The scanner's grammar as a state machine, which can stop and go on at any byte.
 class CsvGrammar {
@@ -252,7 +282,11 @@ std::string_view CsvScanner::unquote(std::string_view cell) {
   if (open == std::string_view::npos || cell[open] != dialect_.quote) return unescape(cell, {});
   cell.remove_prefix(open + 1);
   cell = cell.substr(0, cell.rfind(*dialect_.quote));
-  return cell.find(*dialect_.quote) == std::string_view::npos ? unescape(cell, {}) : unescape(cell, dialect_.quote);
+  if (cell.find(*dialect_.quote) == std::string_view::npos) return unescape(cell, {});
+  constexpr std::ptrdiff_t block = 64;
+  if (dialect_.escape || bytes_.end() - cell.end() < block) return unescape(cell, dialect_.quote);
+  unquoted_.resize(std::max(unquoted_.size(), cell.size() + block));
+  return {unquoted_.data(), HWY_DYNAMIC_DISPATCH(undouble)(cell, *dialect_.quote, unquoted_.data())};
 }
 
 /// Resolves escapes, and pairs of `doubled`.

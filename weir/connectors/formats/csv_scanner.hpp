@@ -72,8 +72,12 @@ class CsvScanner {
   bool is_plain() const { return !index_.has_quotes; }
   /// What is wrong with the quotes of a row, or null.
   const char* quote_problem(const CsvRow& row) const { return index_.has_quotes ? check_quotes(row) : nullptr; }
-  /// A cell without its quotes. Valid until the next call.
-  std::string_view value(std::string_view cell) { return index_.has_quotes ? unquote(cell) : cell; }
+  /// A cell of the last scan without its quotes. Valid until the next call.
+  std::string_view value(std::string_view cell) {
+    const bool is_bare =
+        !index_.has_quotes || cell.empty() || (cell[0] != ' ' && cell[0] != dialect_.quote && !dialect_.escape);
+    return is_bare ? cell : unquote(cell);
+  }
 
  private:
   const char* check_quotes(const CsvRow& row) const;
