@@ -253,6 +253,7 @@ TEST_CASE("a sorter gives each subtask the entries of its groups, and those for 
         if (entry.group != Sorter::every_group && subtask_of_group(entry.group, stores.parallelism()) != subtask)
           continue;
         REQUIRE(stores[subtask].next().value() == entry.payload);
+        REQUIRE(stores[subtask].order() == entry.order);
         stores.make_room();
       }
       REQUIRE(!stores[subtask].next());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <numeric>
 
 #include <fmt/format.h>
 
@@ -16,11 +18,16 @@ struct Entry {
   static Entry read(ByteReader& in) { return {in.read_sized(), in.read_fixed<std::uint16_t>(), in.read_sized()}; }
 };
 
-__uint128_t prefix_of(std::string_view order) {
-  std::array<std::uint64_t, 2> words{};
-  order.copy(reinterpret_cast<char*>(words.data()), sizeof words);
-  return __uint128_t{__builtin_bswap64(words[0])} << 64U | __builtin_bswap64(words[1]);
+using OrderPrefix = std::array<std::uint64_t, 2>;
+
+OrderPrefix prefix_of(std::string_view order) {
+  OrderPrefix words{};
+  order.size() >= sizeof words ? void(std::memcpy(words.data(), order.data(), sizeof words))
+                               : void(order.copy(reinterpret_cast<char*>(words.data()), order.size()));
+  return {__builtin_bswap64(words[0]), __builtin_bswap64(words[1])};
 }
+
+__uint128_t as_number(const OrderPrefix& prefix) { return __uint128_t{prefix[0]} << 64U | prefix[1]; }
 
 }  // namespace
 
@@ -33,6 +40,7 @@ class Sorter::Cursor {
     rest_.read(run_.next_byte);
   }
 
+  std::string_view order() const { return entry_.order; }
   std::string_view payload() const { return entry_.payload; }
   const std::string* other_format() const { return is_own_format_ ? nullptr : &run_.format; }
   std::size_t rank() const { return rank_; }
@@ -45,7 +53,7 @@ class Sorter::Cursor {
       run_.next_byte = page_.size() - rest_.rest().size();
       entry_ = Entry::read(rest_);
     } while (!is_own(entry_.group));
-    prefix_ = prefix_of(entry_.order);
+    prefix_ = as_number(prefix_of(entry_.order));
     return true;
   }
 
@@ -112,7 +120,7 @@ void Sorter::add(std::string_view order, std::string_view payload, std::uint16_t
   buffer_.write_sized(order);
   buffer_.write_fixed(group);
   buffer_.write_sized(payload);
-  if (buffer_.size() + buffered_.size() * sizeof(Buffered) > buffer_limit_) make_run();
+  if (buffer_.size() + 2 * buffered_.size() * sizeof(Buffered) > buffer_limit_) make_run();
 }
 
 void Sorter::seal() {
@@ -125,16 +133,41 @@ void Sorter::seal() {
   for (const Cursor* cursor : cursors) runs_.emplace<SortedRun>(cursor->unread());
 }
 
-void Sorter::make_run() {
-  if (buffered_.empty()) return;
-  const auto is_before = [bytes = buffer_.view()](const Buffered& a, const Buffered& b) {
-    if (a.prefix != b.prefix) return a.prefix < b.prefix;
+/// Deals the entries out by the first eight bits in which their prefixes differ, and compares only within small piles.
+void Sorter::sort_buffered(std::span<Buffered> entries, std::span<Buffered> spare) const {
+  constexpr std::size_t few = 32;
+  const auto is_before = [this](const Buffered& a, const Buffered& b) {
+    if (as_number(a.prefix) != as_number(b.prefix)) [[likely]]
+      return as_number(a.prefix) < as_number(b.prefix);
     const auto key = [&](const Buffered& x) {
-      return std::pair(ByteReader(bytes.substr(x.offset)).read_sized(), x.offset);
+      return std::pair(ByteReader(buffer_.view().substr(x.offset)).read_sized(), x.offset);
     };
     return key(a) < key(b);
   };
-  if (!std::ranges::is_sorted(buffered_, is_before)) std::ranges::sort(buffered_, is_before);
+  if (std::ranges::is_sorted(entries, is_before)) return;
+  __uint128_t differing = 0;
+  for (const Buffered& entry : entries) differing |= as_number(entry.prefix) ^ as_number(entries[0].prefix);
+  if (entries.size() <= few || differing == 0) return void(std::ranges::sort(entries, is_before));
+
+  const std::size_t word = differing >> 64U != 0 ? 0 : 1;
+  const auto bits = static_cast<std::uint64_t>(word == 0 ? differing >> 64U : differing);
+  const int shift = std::max(56 - std::countl_zero(bits), 0);
+  const auto pile_of = [=](const Buffered& entry) { return entry.prefix[word] >> shift & 0xffU; };
+  std::array<std::uint32_t, 256> ends{};
+  for (const Buffered& entry : entries) ++ends[pile_of(entry)];
+  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
+  for (const Buffered& entry : entries) spare[ends[pile_of(entry)]++] = entry;
+  std::ranges::copy(spare.first(entries.size()), entries.begin());
+  for (std::uint32_t first = 0; const std::uint32_t end : ends) {
+    if (end - first > 1) sort_buffered(entries.subspan(first, end - first), spare);
+    first = end;
+  }
+}
+
+void Sorter::make_run() {
+  if (buffered_.empty()) return;
+  spare_.resize(buffered_.size());
+  sort_buffered(buffered_, spare_);
 
   SortedRun run{.groups = registry_.groups(), .format = format_};
   run.id = fmt::format("{:012}-{:010}-{}", registry_.restored_checkpoint(), runs_made_++, run.groups.first);
@@ -145,6 +178,11 @@ void Sorter::make_run() {
   const std::size_t page_bytes = std::max<std::size_t>(buffer_limit_ / 1024, 1024);
   ByteWriter page;
   for (const Buffered& entry : buffered_) {
+    if (constexpr std::ptrdiff_t lead = 16; &buffered_.back() - &entry >= lead) {
+      const char* const ahead = buffer_.data() + (&entry)[lead].offset;
+      __builtin_prefetch(ahead);
+      __builtin_prefetch(ahead + 48);
+    }
     const std::string_view from = buffer_.view().substr(entry.offset);
     ByteReader in(from);
     Entry::read(in);
@@ -162,6 +200,7 @@ void Sorter::begin_merge() {
   make_run();
   buffer_ = {};
   buffered_ = std::vector<Buffered>();
+  spare_ = std::vector<Buffered>();
   for (const SortedRun& run : runs_.as<SortedRun>()) {
     auto cursor = std::make_unique<Cursor>(pages_.at(0), run, heap_.size(), registry_.groups(), format_);
     if (cursor->advance()) heap_.push_back(std::move(cursor));
@@ -172,8 +211,23 @@ void Sorter::begin_merge() {
 
 void Sorter::pass_given_entry() {
   if (!std::exchange(has_given_, false)) return;
-  std::ranges::pop_heap(heap_, Cursor::is_after);
-  heap_.back()->advance() ? void(std::ranges::push_heap(heap_, Cursor::is_after)) : heap_.pop_back();
+  if (!heap_.front()->advance()) {
+    std::swap(heap_.front(), heap_.back());
+    heap_.pop_back();
+  }
+  // The first cursor sinks to its place, which is half the work of a pop and a push.
+  for (std::size_t place = 0, child = 1; child < heap_.size(); place = child, child = 2 * child + 1) {
+    if (child + 1 < heap_.size() && Cursor::is_after(heap_[child], heap_[child + 1])) ++child;
+    if (!Cursor::is_after(heap_[place], heap_[child])) break;
+    std::swap(heap_[place], heap_[child]);
+  }
+}
+
+std::string_view Sorter::order() const { return heap_.front()->order(); }
+
+bool Sorter::next_starts_with(std::string_view prefix) {
+  pass_given_entry();
+  return !heap_.empty() && order().starts_with(prefix);
 }
 
 const std::string* Sorter::other_format() const { return heap_.front()->other_format(); }

@@ -2,9 +2,11 @@
 // checkpoint like any other state.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,16 +48,21 @@ class Sorter {
   void seal();
   /// The next payload, valid until the next call. After the last one the sorter is empty again.
   std::optional<std::string_view> next();
+  /// The order of that payload.
+  std::string_view order() const;
+  /// Whether the order of the entry after it starts with `prefix`. It ends the life of the payload and its order.
+  bool next_starts_with(std::string_view prefix);
   /// The format of that payload, if it is not this sorter's own.
   const std::string* other_format() const;
 
  private:
   struct Buffered {
-    __uint128_t prefix;  // the first bytes of the order
+    std::array<std::uint64_t, 2> prefix;  // the first bytes of the order
     std::size_t offset;
   };
   class Cursor;
 
+  void sort_buffered(std::span<Buffered> entries, std::span<Buffered> spare) const;
   void make_run();
   void begin_merge();
   void pass_given_entry();
@@ -69,6 +76,7 @@ class Sorter {
 
   ByteWriter buffer_;
   std::vector<Buffered> buffered_;
+  std::vector<Buffered> spare_;  // for sorting them
   bool merging_ = false;
   bool has_given_ = false;  // the first cursor's entry
   std::vector<std::unique_ptr<Cursor>> heap_;

@@ -53,6 +53,11 @@ class OverPartitions {
 
   const OverSpec& spec() const { return spec_; }
   void prefetch(std::span<const Key> keys);
+  /// For a sorted input whose rows have not been counted: the next one to be pushed is the partition's last.
+  void expect_last(const Key& key) {
+    auto& partition = partitions_.value<OverPartition>(partitions_.change(key));
+    partition.total = partition.arrived + 1;
+  }
   /// For a sorted input: counts a row, before the first is pushed.
   void expect(const Key& key) { ++partitions_.value<OverPartition>(partitions_.change(key)).total; }
   /// Rows with the same `order` are peers. In the orders of time, `awaits_peer` says that another is about to come.

@@ -1,5 +1,6 @@
 #include "weir/sql/operators/sorted_operators.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "weir/core/error.hpp"
@@ -33,12 +34,10 @@ class SortAtEnd : public Operator {
       const Frame& frame = frame_of(batch.rows);
       place_.clear();
       place_.write_sized(key.bytes());
-      const std::size_t key_size = place_.size();
       write_order(order_, input_, frame.columns, row, place_);
       payload_.clear();
-      payload_.write_fixed(batch.times.empty() ? Timestamp{} : batch.times[row]);
-      payload_.write_varint(origin_of(batch, row));
-      annotate(key, place_.view().substr(key_size), frame, row, payload_);
+      payload_.write_varint(batch.times.empty() ? 0 : static_cast<std::uint64_t>(to_millis(batch.times[row])));
+      annotate(key, frame, row, payload_);
       write_row(frame.columns, row, payload_);
       place_.write_fixed(__builtin_bswap64(origin_of(batch, row)));
       sorter_.add(place_.view(), payload_.view(), static_cast<std::uint16_t>(key.group()));
@@ -54,20 +53,29 @@ class SortAtEnd : public Operator {
         throw_permanent("the checkpoint holds sorted rows of (" + *sorter_.other_format() + "), not of (" +
                         describe(input_) + "); run the job from the start");
       }
-      ByteReader in(*payload);
-      const auto time = in.read_fixed<Timestamp>();
-      const std::uint64_t origin = in.read_varint();
+      place_.clear();
+      place_.write(sorter_.order());
+      payload_.clear();
+      payload_.write(*payload);
+      ByteReader in(payload_.view());
       output_.spend(1);
-      on_sorted(time, origin, in);
+      on_sorted(read_place(in), in);
     }
     end_turn();
   }
 
  protected:
+  struct Place {
+    std::string_view key;
+    std::string_view order;
+    Timestamp time;
+    std::uint64_t origin;
+    bool is_last_of_key;
+  };
+
   /// Writes what on_sorted() will find in front of the row's bytes.
-  virtual void annotate(const Key& /*key*/, std::string_view /*order*/, const Frame& /*frame*/, std::size_t /*row*/,
-                        ByteWriter& /*out*/) {}
-  virtual void on_sorted(Timestamp time, std::uint64_t origin, ByteReader& in) = 0;
+  virtual void annotate(const Key& /*key*/, const Frame& /*frame*/, std::size_t /*row*/, ByteWriter& /*out*/) {}
+  virtual void on_sorted(const Place& place, ByteReader& in) = 0;
   virtual void settle() = 0;
 
   void end_turn() {
@@ -78,6 +86,15 @@ class SortAtEnd : public Operator {
   Stamps& stamps() { return stamps_; }
 
  private:
+  Place read_place(ByteReader& payload) {
+    ByteReader in(place_.view());
+    const std::string_view key = in.read_sized();
+    const bool is_last = !sorter_.next_starts_with(place_.view().substr(0, place_.size() - in.rest().size()));
+    const std::string_view order = in.read(in.rest().size() - sizeof(std::uint64_t));
+    return {key, order, from_millis(static_cast<std::int64_t>(payload.read_varint())),
+            __builtin_bswap64(in.read_fixed<std::uint64_t>()), is_last};
+  }
+
   RowType input_;
   std::vector<SortOrder> order_;
   Sorter sorter_;
@@ -95,9 +112,9 @@ class Sort final : public SortAtEnd {
 
  private:
   // The origins are all the same, so that nothing downstream restores the order of the input.
-  void on_sorted(Timestamp time, std::uint64_t /*origin*/, ByteReader& in) override {
+  void on_sorted(const Place& place, ByteReader& in) override {
     sorted_.add(in.rest());
-    stamps().add(time, 0);
+    stamps().add(place.time, 0);
   }
   void settle() override { stamps().emit(context(), output(), sorted_.take()); }
 
@@ -109,7 +126,8 @@ class SortedOver final : public SortAtEnd {
   SortedOver(OperatorContext& context, const OverSpec& spec)
       : SortAtEnd(context, spec.input, spec.order),
         partitions_(context, spec, output(), stamps()),
-        has_range_offset_(spec.is_range && (!is_null(spec.lower.offset) || !is_null(spec.upper.offset))) {}
+        has_range_offset_(spec.is_range && (!is_null(spec.lower.offset) || !is_null(spec.upper.offset))),
+        counts_rows_(std::ranges::any_of(spec.calls, needs_total)) {}
 
   bool has_work() const override { return partitions_.has_backlog(); }
   void work() override {
@@ -118,17 +136,21 @@ class SortedOver final : public SortAtEnd {
   }
 
  private:
-  void annotate(const Key& key, std::string_view order, const Frame& frame, std::size_t row, ByteWriter& out) override {
-    partitions_.expect(key);
-    out.write_sized(key.bytes());
-    out.write_sized(order);
+  static bool needs_total(const OverCall& call) {
+    using enum OverCall::Kind;
+    return call.kind == percent_rank || call.kind == cume_dist || call.kind == ntile;
+  }
+
+  void annotate(const Key& key, const Frame& frame, std::size_t row, ByteWriter& out) override {
+    if (counts_rows_) partitions_.expect(key);
     if (has_range_offset_)
       out.write_sized(pack(std::array{frame.columns[partitions_.spec().order[0].column].value(row)}));
   }
 
-  void on_sorted(Timestamp time, std::uint64_t origin, ByteReader& in) override {
-    const Key key = keys_.make(in.read_sized());
-    const std::string_view order = in.read_sized();
+  void on_sorted(const Place& sorted, ByteReader& in) override {
+    const auto [key_bytes, order, time, origin, is_last_of_key] = sorted;
+    const Key key = keys_.make(key_bytes);
+    if (is_last_of_key) partitions_.expect_last(key);
     OverPlace place{.value = std::string(has_range_offset_ ? in.read_sized() : "")};
     partitions_.push(key, {in.rest(), time, origin, std::move(place)}, order, false);
   }
@@ -140,6 +162,7 @@ class SortedOver final : public SortAtEnd {
 
   OverPartitions partitions_;
   bool has_range_offset_;
+  bool counts_rows_;  // which costs an entry for every partition until the input ends
   KeyArena keys_;
 };
 
