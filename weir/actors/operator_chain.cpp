@@ -173,6 +173,10 @@ class OperatorChain::Stage final : public OperatorContext {
 
   template <class Control>
   void send_control(const Control& control) {
+    // In batch mode every input ends, and operators rely on a quiet one having done so.
+    if constexpr (std::is_same_v<Control, Idleness>) {
+      if (subtask().batch_mode) return;
+    }
     for (const Link& link : std::views::join(links_by_port_)) {
       link.stage != nullptr ? link.stage->push(control)
                             : chain_.surroundings_.outputs.send_control(link.output, control);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weir/core/error.hpp"
 #include "weir/sql/operators/row_buffer.hpp"
 #include "weir/sql/operators/row_store.hpp"
 
@@ -17,13 +18,22 @@ class JoinOperator final : public ClosingOperator {
         shape_(std::move(shape)),
         sides_{make_side(0, takes_changes[0]), make_side(1, takes_changes[1])} {}
 
+  /// In batch mode, which has no idle inputs, the other side's rows can meet no new partner from here on.
+  void on_input_quiet(std::size_t input) override {
+    if (closing() != Closing::end) return;
+    sides_.at(input).ended->resize(1);
+    if (is_passing(1 - input) && !sides_.at(1 - input).is_watched) sides_.at(1 - input).tables.drop(0);
+  }
+
  private:
   struct Side {
     const RowType& type;
     const std::vector<std::size_t>& strict_keys;
+    bool takes_changes;
     bool is_watched;  // whether its rows have a partner shows in the result
     std::unique_ptr<RowStore> store;
     TableFamily& tables;
+    Column* ended;  // in batch mode; it has an item once the input has ended
   };
 
   /// The other side's rows of one key, among the loaded ones.
@@ -45,11 +55,27 @@ class JoinOperator final : public ClosingOperator {
     const bool is_watched = kind == JoinKind::full ||
                             (input == 0 ? kind != JoinKind::inner && kind != JoinKind::right : kind == JoinKind::right);
     std::unique_ptr<RowStore> store = make_row_store(takes_changes, is_watched, has_ttl());
-    TableFamily& family =
-        tables(std::string(input == 0 ? "left" : "right") + (has_ttl() ? " rows with their ages" : " rows"),
-               store->page_type());
-    return {input == 0 ? shape_.left : shape_.right, input == 0 ? shape_.left_strict_keys : shape_.right_strict_keys,
-            is_watched, std::move(store), family};
+    const std::string name = input == 0 ? "left" : "right";
+    TableFamily& family = tables(name + (has_ttl() ? " rows with their ages" : " rows"), store->page_type());
+    return {input == 0 ? shape_.left : shape_.right,
+            input == 0 ? shape_.left_strict_keys : shape_.right_strict_keys,
+            takes_changes,
+            is_watched,
+            std::move(store),
+            family,
+            closing() == Closing::end ? &context().state().list(name + " has ended", type_of<bool>(), Scope::all)
+                                      : nullptr};
+  }
+
+  bool has_ended(std::size_t input) const {
+    return sides_.at(input).ended != nullptr && !sides_.at(input).ended->empty();
+  }
+  /// Whether its rows are done with once they have met their partners, so that they are not stored.
+  bool is_passing(std::size_t input) const { return !sides_.at(input).takes_changes && has_ended(1 - input); }
+  void on_drained() override {
+    for (const Side& side : sides_) {
+      if (side.ended != nullptr) side.ended->clear();
+    }
   }
 
   bool emits_pairs() const { return shape_.kind <= JoinKind::full; }
@@ -64,6 +90,11 @@ class JoinOperator final : public ClosingOperator {
 
   std::size_t take(const Piece& piece, std::size_t first) override {
     const std::size_t own = piece.input;
+    if (has_ended(own)) {
+      throw_permanent(
+          "a table of a join has new rows, though it had ended at the checkpoint; run the job from the start");
+    }
+    const bool passes = is_passing(own);
     const Side& other = sides_.at(1 - own);
     Table& others = other.tables.at(piece.space);
     const std::size_t end = find_candidates(piece, first, others);
@@ -73,14 +104,15 @@ class JoinOperator final : public ClosingOperator {
     if (shape_.condition && !pairs_[0].empty()) keep_matching_pairs(frames);
 
     Table& table = sides_.at(own).tables.at(piece.space);
-    table.prefetch(piece.keys.subspan(first, end - first));
+    if (!passes) sides_.at(own).store->prefetch(table, piece.keys.subspan(first, end - first));
     const Timestamp now = has_ttl() ? context().environment().now() : Timestamp{};
     const RowList& paired = pairs_.at(own);
     for (std::size_t row = first, pair = 0; row < end; ++row) {
       const std::size_t first_pair = pair;
       while (pair < paired.size() && paired[pair] == row) ++pair;
       const std::span partners(pairs_.at(1 - own).data() + first_pair, pair - first_pair);
-      if (store(piece, row, table, {std::ssize(partners), now})) meet(piece, row, partners, group_of_row_[row - first]);
+      if (passes || store(piece, row, table, {std::ssize(partners), now}))
+        meet(piece, row, partners, group_of_row_[row - first], passes);
     }
     for (Slot group = 0; group < groups_.size(); ++group) {
       const auto [from, to, is_changed] = groups_[group];
@@ -104,7 +136,7 @@ class JoinOperator final : public ClosingOperator {
     for (RowList& rows : pairs_) rows.clear();
     group_of_row_.resize(keys.size());
     keys_.insert(keys, 0, group_of_row_.data());
-    others.prefetch(keys);
+    store.prefetch(others, keys);
     RowList& own_rows = pairs_.at(piece.input);
     RowList& other_rows = pairs_.at(1 - piece.input);
     auto row = static_cast<std::uint32_t>(first);
@@ -158,7 +190,7 @@ class JoinOperator final : public ClosingOperator {
     return true;
   }
 
-  void meet(const Piece& piece, std::size_t row, Rows partners, Slot group) {
+  void meet(const Piece& piece, std::size_t row, Rows partners, Slot group, bool passes) {
     const std::size_t own = piece.input;
     const std::size_t other = 1 - own;
     const Change change = piece.rows.change(row);
@@ -176,7 +208,7 @@ class JoinOperator final : public ClosingOperator {
       if (emits_pairs()) add_result(own, own_row, partner, change, false);
       if (flips && shows_alone(has_partner)) add_result(other, partner, Vector::no_row, Change::insert, has_partner);
     }
-    if (is_open && sides_.at(own).is_watched && shows_alone(!partners.empty()))
+    if ((is_open || passes) && sides_.at(own).is_watched && shows_alone(!partners.empty()))
       add_result(own, own_row, Vector::no_row, change, !partners.empty());
   }
 

@@ -22,6 +22,14 @@ class PackedRows final : public RowStore {
 
   const Type& page_type() const override { return type_of<RowPage>(); }
 
+  void prefetch(Table& table, std::span<const Key> keys) const override {
+    table.prefetch(keys, [](const void* page) {
+      const std::string& rows = static_cast<const RowPage*>(page)->rows;
+      __builtin_prefetch(rows.data());
+      __builtin_prefetch(rows.data() + rows.size());
+    });
+  }
+
   void add(Table& table, const Key& key, std::string_view row, const RowNotes& notes) const override {
     constexpr std::size_t page_bytes = 4096;
     thread_local ByteWriter head;
@@ -124,6 +132,8 @@ WEIR_RECORD(CountedRow, copies, notes)
 class SortedRows final : public RowStore {
  public:
   const Type& page_type() const override { return type_of<Map::Page>(); }
+
+  void prefetch(Table& table, std::span<const Key> keys) const override { Map(table).prefetch(keys); }
 
   void add(Table& table, const Key& key, std::string_view row, const RowNotes& notes) const override {
     CountedRow& stored = Map(table).change(key, std::string(row));

@@ -25,6 +25,8 @@ class RowStore {
   virtual ~RowStore() = default;
 
   virtual const Type& page_type() const = 0;
+  /// Ahead of the calls below for these keys.
+  virtual void prefetch(Table& table, std::span<const Key> keys) const = 0;
   virtual void add(Table& table, const Key& key, std::string_view row, const RowNotes& notes) const = 0;
   /// Returns whether it was there.
   virtual bool remove(Table& table, const Key& key, std::string_view row) const = 0;
