@@ -4,7 +4,10 @@
 
 #include <catch2/catch.hpp>
 
+#include "weir/connectors/formats/decoder_options.hpp"
+#include "weir/core/text.hpp"
 #include "weir/sql/data/frame.hpp"
+#include "weir/sql/data/json_cursor.hpp"
 #include "weir/sql/data/row_codec.hpp"
 
 namespace weir::sql {
@@ -66,6 +69,31 @@ TEST_CASE("the bytes of an order compare as the values do") {
     const Value one = frame.columns[column].value(row - 1);
     const Value other = frame.columns[column].value(row);
     REQUIRE((bytes(row - 1) < bytes(row)) == (descending ? other < one : one < other));
+  }
+}
+
+TEST_CASE("a JSON string reads back wherever its escapes lie, and a cut one is refused") {
+  const std::vector<std::pair<std::string, std::string>> pieces{{"\"", "\\\""},        {"\\", "\\\\"}, {"\n", "\\n"},
+                                                                {"\x1f", "\\u001f"},   {"é", "é"},     {"u", "u"},
+                                                                {"abc de!", "abc de!"}};
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    std::string plain;
+    std::string json = "\"";
+    for (std::uint64_t left = random() % 40; left > 0; --left) {
+      const auto& piece = pieces[std::min(random() % (round % 2 == 0 ? 7 : 40), std::uint64_t{6})];
+      plain += piece.first;
+      json += piece.second;
+    }
+    json += '"';
+    std::string written;
+    append_json_string(written, plain);
+    REQUIRE(written == json);
+    const std::string padded = json + std::string(reader_slack, round % 3 == 0 ? '"' : '\\');
+    JsonCursor whole({padded.data(), json.size()});
+    REQUIRE(whole.value().plain_text() == plain);
+    REQUIRE(whole.at_end());
+    REQUIRE(JsonCursor({padded.data(), random() % json.size()}).value().kind == JsonToken::Kind::invalid);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -49,6 +50,19 @@ std::string escaped(std::string_view text, std::string_view kept) {
   return out;
 }
 
+/// How many bytes at the front are known to need no escape in JSON. It looks at eight at a time.
+std::size_t plain_json_start(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  std::uint64_t word = 0;
+  if (text.size() < sizeof word) return 0;
+  for (std::size_t next = 0; next < text.size(); next += sizeof word) {
+    std::memcpy(&word, &text[std::min(next, text.size() - sizeof word)], sizeof word);
+    const std::uint64_t borrows = (word - ' ' * ones) | ((word ^ '"' * ones) - ones) | ((word ^ '\\' * ones) - ones);
+    if ((borrows & ~word & 0x80 * ones) != 0) return next;
+  }
+  return text.size();
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) { return escaped(text, ""); }
@@ -68,7 +82,7 @@ std::string with_valid_utf8(std::string_view text) {
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
   std::size_t plain_from = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  for (std::size_t i = plain_json_start(text); i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
     if (byte >= ' ' && byte != '"' && byte != '\\') continue;
     out.append(text, plain_from, i - plain_from);

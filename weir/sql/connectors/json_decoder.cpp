@@ -158,6 +158,8 @@ class JsonRows final : CellSource {
         *out++ = {};
       } else if (is_nested) {
         *out++ = value.is_string() ? Cell(value.text.data() - 1, value.text.size() + 2) : value.text;
+      } else if (value.kind == TokenKind::escaped_string) {
+        *out++ = value.unescape(cell_text_.allocate(value.text.size() + reader_slack));
       } else {
         *out++ = value.kind <= TokenKind::string ? value.text : store_cell(cell_text_, value.plain_text());
       }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weir/sql/connectors/format.hpp"
-#include "weir/sql/connectors/json_cursor.hpp"
+#include "weir/sql/data/json_cursor.hpp"
 #include "weir/sql/data/json_text.hpp"
 
 namespace weir::sql {

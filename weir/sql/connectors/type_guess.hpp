@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "weir/sql/connectors/json_cursor.hpp"
 #include "weir/sql/data/data_type.hpp"
+#include "weir/sql/data/json_cursor.hpp"
 
 namespace weir::sql {
 

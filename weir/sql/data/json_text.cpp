@@ -1,9 +1,8 @@
 #include "weir/sql/data/json_text.hpp"
 
-#include <array>
-#include <charconv>
 #include <cmath>
 
+#include <fmt/format.h>
 #include <openssl/evp.h>
 
 #include "weir/core/error.hpp"
@@ -19,6 +18,11 @@ const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<c
 const JsonStyle& default_style() {
   static const JsonStyle style;
   return style;
+}
+
+void append_integer(std::string& out, std::int64_t number) {
+  const fmt::format_int digits(number);
+  out.append(digits.data(), digits.size());
 }
 
 bool is_quoted(const DataType& type, const Value& value) {
@@ -83,9 +87,7 @@ void append_file_text(std::string& out, const DataType& type, const Value& value
     append_timestamp(out, number, type, Fraction::trimmed, time_separator);
     if (type.id == TypeId::timestamp_ltz) out += 'Z';
   } else {
-    std::array<char, 20> digits{};
-    const char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-    out.append(digits.data(), static_cast<std::size_t>(end - digits.data()));
+    append_integer(out, number);
   }
 }
 
@@ -110,8 +112,11 @@ void append_json(std::string& out, const DataType& type, const Value& value, con
 
 void append_json(std::string& out, const DataType& type, const Vector& column, std::size_t row,
                  const JsonStyle& style) {
-  if (type.id != TypeId::string || column.is_null(row)) return append_json(out, type, column.value(row), style);
-  append_json_string(out, column.values<std::string_view>()[row]);
+  if (!column.is_null(row)) {
+    if (type.id == TypeId::string) return append_json_string(out, column.values<std::string_view>()[row]);
+    if (type.is_integer()) return append_integer(out, column.values<std::int64_t>()[row]);
+  }
+  append_json(out, type, column.value(row), style);
 }
 
 void append_json_row(const RowType& type, const Frame& frame, std::size_t row, std::string& out) {

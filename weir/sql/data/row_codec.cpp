@@ -1,10 +1,12 @@
 #include "weir/sql/data/row_codec.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 
 #include "weir/core/error.hpp"
+#include "weir/sql/data/value_view.hpp"
 
 namespace weir::sql {
 namespace {
@@ -27,6 +29,12 @@ char* put_word(char* out, std::uint64_t bits) {
   return out + 1 + size;
 }
 
+char* put_varint(char* out, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7U) *out++ = static_cast<char>(value | 0x80U);
+  *out = static_cast<char>(value);
+  return out + 1;
+}
+
 char* put(char* out, std::int64_t value) { return put_word(out, zigzag(value)); }
 // Reversed, so that the zeros at the end of a round number are left out.
 char* put(char* out, double value) {
@@ -38,10 +46,12 @@ char* put(char* out, Int128 value) {
   return put(put(out, low), static_cast<std::int64_t>(value >> 64U) ^ low >> 63U);
 }
 char* put(char* out, std::string_view text) {
-  std::uint64_t head = text.size() + 1;
-  for (; head >= 0x80; head >>= 7U) *out++ = static_cast<char>(head | 0x80U);
-  *out++ = static_cast<char>(head);
+  out = put_varint(out, text.size() + 1);
   return out + text.copy(out, text.size());
+}
+char* put(char* out, std::monostate /*null*/) {
+  *out = 0;
+  return out + 1;
 }
 
 template <class T>
@@ -86,7 +96,25 @@ bool take(ByteReader& in, T& value) {
   return true;
 }
 
-void write_ordered(const DataType& type, const Value& value, ByteWriter& out);
+/// As encode_ordered(), which needs a copy only for text with a zero byte.
+void encode_ordered_text(std::string_view text, ByteWriter& out) {
+  if (text.find('\0') != text.npos) {
+    const std::string copy(text);
+    return encode_ordered(type_of<std::string>(), &copy, out);
+  }
+  out.write(text);
+  out.write_fixed<std::uint16_t>(0);
+}
+
+/// The same kind of value, with `Text` for its text.
+template <class To, class Text, class From>
+To converted(const From& value) {
+  return std::visit(
+      []<class T>(const T& held) -> To {
+        return std::conditional_t<std::is_convertible_v<T, std::string_view>, Text, T>(held);
+      },
+      value);
+}
 
 template <class T>
 void write_ordered(const DataType& type, const T& value, ByteWriter& out) {
@@ -99,22 +127,15 @@ void write_ordered(const DataType& type, const T& value, ByteWriter& out) {
   } else if constexpr (std::is_same_v<T, double>) {
     encode_ordered(type_of<double>(), &value, out);
   } else if constexpr (std::is_same_v<T, std::string_view>) {
-    if (!type.is_nested()) {
-      const std::string text(value);
-      return encode_ordered(type_of<std::string>(), &text, out);
-    }
-    std::size_t index = 0;
-    for (const Value& part : unpack(type, value)) {
-      out.write_fixed<char>(is_null(part) ? 1 : 2);
-      write_ordered(part_type(type, index++), part, out);
+    if (!type.is_nested()) return encode_ordered_text(value, out);
+    std::vector<ValueView> parts;
+    unpack_views(type, value, parts);
+    for (std::size_t index = 0; const ValueView& part : parts) {
+      out.write_fixed<char>(is_absent(part) ? 1 : 2);
+      std::visit([&](const auto& held) { write_ordered(part_type(type, index++), held, out); }, part);
     }
     out.write_fixed<char>(0);
   }
-}
-
-void write_ordered(const DataType& type, const Value& value, ByteWriter& out) {
-  if (const auto* text = std::get_if<std::string>(&value)) return write_ordered(type, std::string_view(*text), out);
-  std::visit([&](const auto& held) { write_ordered(type, held, out); }, value);
 }
 
 /// Encodes a column at a time into a buffer with a fixed place for each row. Returns false if that would be wasteful.
@@ -232,33 +253,47 @@ const DataType& part_type(const DataType& type, std::size_t index) {
 
 std::size_t count_parts(std::string_view packed) { return ByteReader(packed).read_varint(); }
 
-std::vector<Value> unpack(const DataType& type, std::string_view packed) {
+ValueView view_of(const Value& value) { return converted<ValueView, std::string_view>(value); }
+Value copy_of(const ValueView& value) { return converted<Value, std::string>(value); }
+
+void unpack_views(const DataType& type, std::string_view packed, std::vector<ValueView>& parts) {
   ByteReader in(packed);
-  std::vector<Value> parts(std::min<std::size_t>(in.read_varint(), packed.size()));
-  for (std::size_t index = 0; index < parts.size(); ++index) {
-    with_layout(part_type(type, index).layout(), [&]<class T>(T value) {
-      using Held = std::conditional_t<std::is_same_v<T, std::string_view>, std::string, T>;
-      if (take(in, value)) parts[index].emplace<Held>(value);
-    });
+  auto child = type.children.begin();
+  for (std::size_t left = in.read_varint(); left > 0; --left) {
+    with_layout(child->layout(),
+                [&]<class T>(T value) { take(in, value) ? parts.emplace_back(value) : parts.emplace_back(); });
+    if (++child == type.children.end()) child = type.children.begin();
   }
+}
+
+std::string_view pack_views(TextArena& arena, std::span<const ValueView> parts) {
+  std::size_t room = most_for_size;
+  for (const ValueView& part : parts) {
+    const auto* const text = std::get_if<std::string_view>(&part);
+    room += text != nullptr ? room_for(*text) : room_for(Int128{});
+  }
+  arena.reserve(room);
+  char* const start = arena.allocate(0);
+  char* end = put_varint(start, parts.size());
+  for (const ValueView& part : parts) end = std::visit([end](const auto& value) { return put(end, value); }, part);
+  const auto size = static_cast<std::size_t>(end - start);
+  return {arena.allocate(size), size};
+}
+
+std::vector<Value> unpack(const DataType& type, std::string_view packed) {
+  thread_local std::vector<ValueView> views;
+  views.clear();
+  unpack_views(type, packed, views);
+  std::vector<Value> parts(views.size());
+  std::ranges::transform(views, parts.begin(), copy_of);
   return parts;
 }
 
 std::string pack(std::span<const Value> parts) {
-  ByteWriter out;
-  out.write_varint(parts.size());
-  for (const Value& part : parts) {
-    std::visit(
-        [&]<class T>(const T& value) {
-          if constexpr (std::is_same_v<T, std::monostate>) {
-            out.write_fixed<char>(0);
-          } else {
-            write(std::conditional_t<std::is_same_v<T, std::string>, std::string_view, T>(value), out);
-          }
-        },
-        part);
-  }
-  return out.take();
+  std::vector<ValueView> views(parts.size());
+  std::ranges::transform(parts, views.begin(), view_of);
+  TextArena arena;
+  return std::string(pack_views(arena, views));
 }
 
 }  // namespace weir::sql

@@ -41,26 +41,16 @@ std::string excerpt(Text text) {
   return "'" + std::string(shown) + (shown.size() < text.size() ? "...'" : "'");
 }
 
-Text pack_texts(TextArena& arena, std::span<const MaybeText> texts) {
-  std::vector<Value> parts(texts.size());
-  for (std::size_t index = 0; index < texts.size(); ++index) {
-    if (texts[index]) parts[index].emplace<std::string>(*texts[index]);
-  }
-  return arena.store(pack(parts));
-}
-
-std::string pack_map(std::vector<Value> parts) {
-  std::unordered_map<std::string, std::size_t> places;
-  std::vector<Value> kept;
+Text pack_map(TextArena& arena, std::span<const ValueView> parts) {
+  TextArena keys;
+  std::unordered_map<Text, std::size_t> places;
+  std::vector<ValueView> kept;
   for (std::size_t index = 0; index < parts.size(); index += 2) {
-    const auto [place, is_new] = places.try_emplace(pack({&parts[index], 1}), kept.size() + 1);
-    if (is_new) {
-      kept.push_back(std::move(parts[index]));
-      kept.emplace_back();
-    }
-    kept[place->second] = std::move(parts[index + 1]);
+    const auto [place, is_new] = places.try_emplace(pack_views(keys, parts.subspan(index, 1)), kept.size() + 1);
+    if (is_new) kept.insert(kept.end(), {parts[index], {}});
+    kept[place->second] = parts[index + 1];
   }
-  return pack(kept);
+  return pack_views(arena, kept);
 }
 
 void default_argument(Binding& call, std::size_t index, Value value) {
@@ -83,21 +73,44 @@ const std::string& keyword(const Binding& call, std::size_t index) {
   return *word;
 }
 
-Expr bind_values(Binding& call, DataType type, std::size_t strict_arguments,
-                 std::function<Value(std::span<Value>)> function) {
+Expr bind_views(Binding& call, DataType type, std::size_t strict_arguments,
+                std::function<ValueView(TextArena&, std::span<const ValueView>)> function) {
   const Layout layout = type.layout();
+  std::vector<std::size_t> varying;
+  for (std::size_t index = 0; index < call.arguments.size(); ++index) {
+    if (call.constant(index) == nullptr) varying.push_back(index);
+  }
   return call.call(std::move(type), [=, function = std::move(function)](const KernelCall& batch) {
-    Vector result(layout, batch.rows);
-    std::vector<Value> values(batch.arguments.size());
-    const auto strict = std::span(values).first(std::min(strict_arguments, values.size()));
+    const auto strict = batch.arguments.first(std::min(strict_arguments, batch.arguments.size()));
+    Vector result = strict_result(layout, {strict, batch.rows, batch.environment});
+    if (batch.rows == 0) return result;
+    std::vector<ValueView> values;
+    for (const Vector& argument : batch.arguments) {
+      if (layout == Layout::text) result.borrow_text(argument);
+      values.push_back(view_at(argument, 0));
+    }
+    TextArena scratch;
+    TextArena& arena = layout == Layout::text ? result.arena() : scratch;
     for (std::size_t row = 0; row < batch.rows; ++row) {
-      for (std::size_t index = 0; index < values.size(); ++index) values[index] = batch.arguments[index].value(row);
-      const Value value = std::ranges::any_of(strict, is_null) ? Value{} : function(values);
-      if (const auto* text = std::get_if<std::string>(&value)) check_result_size(text->size());
-      result.set(row, value);
+      for (const std::size_t index : varying) values[index] = view_at(batch.arguments[index], row);
+      const ValueView value = result.is_null(row) ? ValueView{} : function(arena, values);
+      if (const auto* text = std::get_if<Text>(&value)) check_result_size(text->size());
+      set_view(result, row, value);
     }
     return result;
   });
+}
+
+Expr bind_values(Binding& call, DataType type, std::size_t strict_arguments,
+                 std::function<Value(std::span<Value>)> function) {
+  return bind_views(call, std::move(type), strict_arguments,
+                    [function = std::move(function), values = std::vector<Value>(call.arguments.size())](
+                        TextArena& arena, std::span<const ValueView> views) mutable {
+                      std::ranges::transform(views, values.begin(), copy_of);
+                      const Value value = function(values);
+                      const auto* const text = std::get_if<std::string>(&value);
+                      return text != nullptr ? arena.store(*text) : view_of(value);
+                    });
 }
 
 }  // namespace weir::sql

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weir/sql/data/value_view.hpp"
 #include "weir/sql/functions/function_table.hpp"
 #include "weir/sql/functions/kernels.hpp"
 
@@ -30,6 +31,11 @@ inline bool is_ascii(Text text) {
   return (bits & 0x8080808080808080) == 0;
 }
 
+/// As text.find(wanted), but quicker for a single byte.
+inline std::size_t find_text(Text text, Text wanted) {
+  return wanted.size() == 1 ? text.find(wanted[0]) : text.find(wanted);
+}
+
 std::int64_t count_characters(Text text);
 /// The first `count` characters, or all if there are fewer.
 Text first_characters(Text text, std::int64_t count);
@@ -48,10 +54,8 @@ std::size_t check_result_size(Int128 bytes);
 /// In quotes and cut short, for a message.
 std::string excerpt(Text text);
 
-/// An ARRAY<STRING>, in `arena`.
-Text pack_texts(TextArena& arena, std::span<const MaybeText> texts);
 /// A MAP of keys and values in turn. A key that comes again keeps its place and takes the later value.
-std::string pack_map(std::vector<Value> parts);
+Text pack_map(TextArena& arena, std::span<const ValueView> parts);
 
 /// Adds a last argument that the call has left out, if it has exactly `index`.
 void default_argument(Binding& call, std::size_t index, Value value);
@@ -82,8 +86,11 @@ Expr bind_count(Binding& call, Function function) {
   return bind_strict<std::int64_t, In...>(call, {TypeId::integer}, std::move(function));
 }
 
-/// A kernel for functions that are rare or work on nested values. `function` gets one row's arguments, which it may
-/// change. It is not called, and the result is NULL, if one of the first `strict_arguments` is.
+/// Binds a function whose arguments have any types. It gets those of one row, and the text that it returns lies in one
+/// of them or in the arena. It is not called, and the result is NULL, if one of the first `strict_arguments` is.
+Expr bind_views(Binding& call, DataType type, std::size_t strict_arguments,
+                std::function<ValueView(TextArena&, std::span<const ValueView>)> function);
+/// The same on copies, for a function that builds text from values.
 Expr bind_values(Binding& call, DataType type, std::size_t strict_arguments,
                  std::function<Value(std::span<Value>)> function);
 

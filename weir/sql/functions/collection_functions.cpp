@@ -11,25 +11,41 @@ namespace weir::sql {
 namespace {
 
 using Int = std::int64_t;
-using Values = std::vector<Value>;
-using Arguments = std::span<Value>;
+using Values = std::vector<ValueView>;
+using Arguments = std::span<const ValueView>;
 constexpr std::size_t all = SIZE_MAX;
 
 /// NULL comes first, and NaN last.
 struct Less {
-  bool operator()(const Value& one, const Value& other) const {
-    const auto is_nan = [](const Value& value) {
+  bool operator()(const ValueView& one, const ValueView& other) const {
+    const auto is_nan = [](const ValueView& value) {
       return std::holds_alternative<double>(value) && std::isnan(std::get<double>(value));
     };
     return !is_nan(one) && (is_nan(other) || one < other);
   }
 };
 
-auto equal_to(const Value& wanted) {
-  return [&wanted](const Value& value) { return !Less{}(value, wanted) && !Less{}(wanted, value); };
+auto equal_to(const ValueView& wanted) {
+  return [&wanted](const ValueView& value) { return !Less{}(value, wanted) && !Less{}(wanted, value); };
 }
 
-Values parts_of(const DataType& type, const Value& packed) { return unpack(type, std::get<std::string>(packed)); }
+Values parts_of(const DataType& type, const ValueView& packed) {
+  Values parts;
+  unpack_views(type, std::get<Text>(packed), parts);
+  return parts;
+}
+
+/// Binds a function of the parts of its first argument, and of all arguments.
+template <class Function>
+Expr bind_parts(Binding& call, DataType result, std::size_t strict_arguments, Function function) {
+  return bind_views(call, std::move(result), strict_arguments,
+                    [type = call.type(0), function = std::move(function), parts = Values()](
+                        TextArena& arena, Arguments values) mutable -> ValueView {
+                      parts.clear();
+                      unpack_views(type, std::get<Text>(values[0]), parts);
+                      return function(arena, parts, values);
+                    });
+}
 
 DataType require(const Binding& call, std::size_t index, TypeId id) {
   if (call.type(index).id != id) call.refuse();
@@ -82,9 +98,7 @@ Expr bind_row(Binding& call) {
 
 Expr bind_map(Binding& call) {
   if (call.arguments.size() % 2 != 0) call.refuse();
-  return bind_values(call, DataType::map(unify_every(call, 0, 2), unify_every(call, 1, 2)), 0, [](Arguments values) {
-    return pack_map({values.begin(), values.end()});
-  });
+  return bind_views(call, DataType::map(unify_every(call, 0, 2), unify_every(call, 1, 2)), 0, pack_map);
 }
 
 /// Reads the fields up to the wanted one for a whole batch.
@@ -130,22 +144,20 @@ Expr bind_item(Binding& call) {
     type.children[0] = common(call, type.children[0], unpadded(call.type(1)));
     cast_argument(call, 0, type);
     cast_argument(call, 1, type.children[0]);
-    return bind_values(call, type.children[1], all, [type](Arguments values) {
-      Values parts = parts_of(type, values[0]);
+    return bind_parts(call, type.children[1], all, [](TextArena&, Values& parts, Arguments values) {
       for (std::size_t index = 0; index < parts.size(); index += 2) {
-        if (equal_to(values[1])(parts[index])) return std::move(parts[index + 1]);
+        if (equal_to(values[1])(parts[index])) return parts[index + 1];
       }
-      return Value{};
+      return ValueView{};
     });
   }
   require(call, 0, TypeId::array);
   if (number != nullptr && *number < 1)
     throw_usage("an array's first element is number 1, so there is no element " + std::to_string(*number));
   want_integer(call, 1);
-  return bind_values(call, type.children[0], all, [type](Arguments values) {
-    Values elements = parts_of(type, values[0]);
+  return bind_parts(call, type.children[0], all, [](TextArena&, Values& elements, Arguments values) {
     const Int index = std::get<Int>(values[1]);
-    return index < 1 || index > std::ssize(elements) ? Value{} : std::move(elements.begin()[index - 1]);
+    return index < 1 || index > std::ssize(elements) ? ValueView{} : elements.begin()[index - 1];
   });
 }
 
@@ -156,22 +168,13 @@ Expr bind_cardinality(Binding& call) {
                    }));
 }
 
-/// Binds a function of the parts of its first argument, and of all arguments.
-Expr bind_parts(Binding& call, DataType result, std::size_t strict_arguments,
-                std::function<Value(Values&, Arguments)> function) {
-  return bind_values(call, std::move(result), strict_arguments,
-                     [type = call.type(0), function = std::move(function)](Arguments values) {
-                       Values parts = parts_of(type, values[0]);
-                       return function(parts, values);
-                     });
-}
-
 Expr bind_element(Binding& call) {
-  return bind_parts(call, require(call, 0, TypeId::array).children[0], all, [](Values& elements, Arguments) {
-    if (elements.size() > 1)
-      throw_permanent("ELEMENT needs an array of at most one element, not of " + std::to_string(elements.size()));
-    return elements.empty() ? Value{} : elements[0];
-  });
+  return bind_parts(
+      call, require(call, 0, TypeId::array).children[0], all, [](TextArena&, Values& elements, Arguments) {
+        if (elements.size() > 1)
+          throw_permanent("ELEMENT needs an array of at most one element, not of " + std::to_string(elements.size()));
+        return elements.empty() ? ValueView{} : elements[0];
+      });
 }
 
 /// Gives an array and the value after it one type of element, and returns the array's type.
@@ -186,21 +189,22 @@ Expr bind_search(Binding& call) {
   unify_with_element(call);
   const bool is_test = call.name == "ARRAY_CONTAINS";
   return bind_parts(call, {is_test ? TypeId::boolean : TypeId::integer}, is_test ? 1 : all,
-                    [is_test](Values& elements, Arguments values) -> Int {
+                    [is_test](TextArena&, Values& elements, Arguments values) -> Int {
                       const auto found = std::ranges::find_if(elements, equal_to(values[1]));
                       return found == elements.end() ? 0 : is_test ? 1 : found - elements.begin() + 1;
                     });
 }
 
 Expr bind_change(Binding& call) {
-  return bind_parts(call, unify_with_element(call), 1, [name = call.name](Values& elements, Arguments values) {
-    if (name == "ARRAY_REMOVE") {
-      std::erase_if(elements, equal_to(values[1]));
-    } else {
-      elements.insert(name == "ARRAY_APPEND" ? elements.end() : elements.begin(), values[1]);
-    }
-    return pack(elements);
-  });
+  return bind_parts(call, unify_with_element(call), 1,
+                    [name = call.name](TextArena& arena, Values& elements, Arguments values) {
+                      if (name == "ARRAY_REMOVE") {
+                        std::erase_if(elements, equal_to(values[1]));
+                      } else {
+                        elements.insert(name == "ARRAY_APPEND" ? elements.end() : elements.begin(), values[1]);
+                      }
+                      return pack_views(arena, elements);
+                    });
 }
 
 /// Functions of the parts of all their arguments, one after the other.
@@ -208,11 +212,11 @@ Expr bind_combination(Binding& call) {
   const DataType type = unify_every(call, 0, 1);
   require(call, 0, call.name == "MAP_UNION" ? TypeId::map : TypeId::array);
   const bool is_distinct = call.name == "ARRAY_DISTINCT" || call.name == "ARRAY_UNION";
-  return bind_parts(call, type, all, [type, is_distinct](Values& parts, Arguments values) {
-    for (const Value& other : values.subspan(1)) std::ranges::move(parts_of(type, other), std::back_inserter(parts));
-    std::set<Value, Less> seen;
-    if (is_distinct) std::erase_if(parts, [&](const Value& element) { return !seen.insert(element).second; });
-    return type.id == TypeId::map ? pack_map(std::move(parts)) : pack(parts);
+  return bind_parts(call, type, all, [type, is_distinct](TextArena& arena, Values& parts, Arguments values) {
+    for (const ValueView& other : values.subspan(1)) unpack_views(type, std::get<Text>(other), parts);
+    std::set<ValueView, Less> seen;
+    if (is_distinct) std::erase_if(parts, [&](const ValueView& element) { return !seen.insert(element).second; });
+    return type.id == TypeId::map ? pack_map(arena, parts) : pack_views(arena, parts);
   });
 }
 
@@ -220,16 +224,17 @@ Expr bind_combination(Binding& call) {
 Expr bind_set_operation(Binding& call) {
   const DataType type = unify_every(call, 0, 1);
   require(call, 0, TypeId::array);
-  return bind_parts(call, type, all,
-                    [type, drops_shared = call.name == "ARRAY_EXCEPT"](Values& elements, Arguments values) {
-                      const Values second = parts_of(type, values[1]);
-                      const std::set<Value, Less> others(second.begin(), second.end());
-                      std::set<Value, Less> seen;
-                      std::erase_if(elements, [&](const Value& element) {
-                        return others.contains(element) == drops_shared || !seen.insert(element).second;
-                      });
-                      return pack(elements);
-                    });
+  return bind_parts(
+      call, type, all,
+      [type, drops_shared = call.name == "ARRAY_EXCEPT"](TextArena& arena, Values& elements, Arguments values) {
+        const Values second = parts_of(type, values[1]);
+        const std::set<ValueView, Less> others(second.begin(), second.end());
+        std::set<ValueView, Less> seen;
+        std::erase_if(elements, [&](const ValueView& element) {
+          return others.contains(element) == drops_shared || !seen.insert(element).second;
+        });
+        return pack_views(arena, elements);
+      });
 }
 
 DataType require_sortable(const Binding& call) {
@@ -241,9 +246,9 @@ DataType require_sortable(const Binding& call) {
 
 Expr bind_array_extreme(Binding& call) {
   return bind_parts(call, require_sortable(call).children[0], all,
-                    [is_least = call.name == "ARRAY_MIN"](Values& elements, Arguments) {
-                      std::erase_if(elements, is_null);
-                      return elements.empty() ? Value{}
+                    [is_least = call.name == "ARRAY_MIN"](TextArena&, Values& elements, Arguments) {
+                      std::erase_if(elements, is_absent);
+                      return elements.empty() ? ValueView{}
                              : is_least       ? std::ranges::min(elements, Less{})
                                               : std::ranges::max(elements, Less{});
                     });
@@ -251,14 +256,14 @@ Expr bind_array_extreme(Binding& call) {
 
 Expr bind_sort(Binding& call) {
   for (std::size_t index = 1; index < call.arguments.size(); ++index) call.convert(index, {TypeId::boolean});
-  return bind_parts(call, require_sortable(call), all, [](Values& elements, Arguments values) {
+  return bind_parts(call, require_sortable(call), all, [](TextArena& arena, Values& elements, Arguments values) {
     const bool ascends = values.size() < 2 || std::get<Int>(values[1]) != 0;
     const bool nulls_first = values.size() < 3 ? ascends : std::get<Int>(values[2]) != 0;
-    const std::size_t nulls = std::erase_if(elements, is_null);
+    const std::size_t nulls = std::erase_if(elements, is_absent);
     std::sort(elements.begin(), elements.end(), Less{});
     if (!ascends) std::ranges::reverse(elements);
-    elements.insert(nulls_first ? elements.begin() : elements.end(), nulls, Value{});
-    return pack(elements);
+    elements.insert(nulls_first ? elements.begin() : elements.end(), nulls, ValueView{});
+    return pack_views(arena, elements);
   });
 }
 
@@ -266,28 +271,29 @@ Expr bind_slice(Binding& call) {
   default_argument(call, 2, Int{INT32_MAX});
   want_integer(call, 1);
   want_integer(call, 2);
-  return bind_parts(call, require(call, 0, TypeId::array), all, [](Values& elements, Arguments values) {
-    const auto place = [&](const Value& bound) {
-      const Int index = std::get<Int>(bound);
-      return static_cast<std::size_t>(std::max<Int>(index < 0 ? index + std::ssize(elements) + 1 : index, 1));
-    };
-    const std::size_t end = std::min(place(values[2]), elements.size());
-    const std::size_t first = std::min(place(values[1]) - 1, end);
-    return pack(std::span(elements).subspan(first, end - first));
-  });
+  return bind_parts(
+      call, require(call, 0, TypeId::array), all, [](TextArena& arena, Values& elements, Arguments values) {
+        const auto place = [&](const ValueView& bound) {
+          const Int index = std::get<Int>(bound);
+          return static_cast<std::size_t>(std::max<Int>(index < 0 ? index + std::ssize(elements) + 1 : index, 1));
+        };
+        const std::size_t end = std::min(place(values[2]), elements.size());
+        const std::size_t first = std::min(place(values[1]) - 1, end);
+        return pack_views(arena, std::span(elements).subspan(first, end - first));
+      });
 }
 
 Expr bind_join(Binding& call) {
   if (require(call, 0, TypeId::array).children[0].id != TypeId::string) call.refuse();
   for (std::size_t index = 1; index < call.arguments.size(); ++index) want_text(call, index);
-  return bind_parts(call, {TypeId::string}, all, [](Values& elements, Arguments values) {
-    if (values.size() < 3) std::erase_if(elements, is_null);
+  return bind_parts(call, {TypeId::string}, all, [](TextArena& arena, Values& elements, Arguments values) {
+    if (values.size() < 3) std::erase_if(elements, is_absent);
     std::string out;
-    for (const Value& element : elements) {
-      if (&element != elements.data()) out += std::get<std::string>(values[1]);
-      check_result_size(out.append(std::get<std::string>(is_null(element) ? values[2] : element)).size());
+    for (const ValueView& element : elements) {
+      if (&element != elements.data()) out += std::get<Text>(values[1]);
+      check_result_size(out.append(std::get<Text>(is_absent(element) ? values[2] : element)).size());
     }
-    return out;
+    return arena.store(out);
   });
 }
 
@@ -297,19 +303,19 @@ Expr bind_map_parts(Binding& call) {
   const std::size_t side = call.name == "MAP_VALUES" ? 1 : 0;
   const DataType entry{.id = TypeId::row, .children = map.children, .names = {"key", "value"}};
   return bind_parts(call, DataType::array(wants_entries ? entry : map.children[side]), all,
-                    [=](Values& parts, Arguments) {
+                    [=](TextArena& arena, Values& parts, Arguments) {
                       Values elements;
                       for (std::size_t index = 0; index < parts.size(); index += 2) {
-                        elements.push_back(wants_entries ? pack({&parts[index], 2}) : std::move(parts[index + side]));
+                        elements.push_back(wants_entries ? pack_views(arena, {&parts[index], 2}) : parts[index + side]);
                       }
-                      return pack(elements);
+                      return pack_views(arena, elements);
                     });
 }
 
 Expr bind_map_from_arrays(Binding& call) {
   const DataType second = require(call, 1, TypeId::array);
   const DataType type = DataType::map(require(call, 0, TypeId::array).children[0], second.children[0]);
-  return bind_parts(call, type, all, [second](Values& keys, Arguments values) {
+  return bind_parts(call, type, all, [second](TextArena& arena, Values& keys, Arguments values) {
     const Values items = parts_of(second, values[1]);
     if (keys.size() != items.size()) {
       throw_permanent("MAP_FROM_ARRAYS has " + format_count(keys.size(), "key") + " but " +
@@ -317,7 +323,7 @@ Expr bind_map_from_arrays(Binding& call) {
     }
     Values parts;
     for (std::size_t index = 0; index < keys.size(); ++index) parts.insert(parts.end(), {keys[index], items[index]});
-    return pack_map(std::move(parts));
+    return pack_map(arena, parts);
   });
 }
 
@@ -343,8 +349,10 @@ constexpr FunctionEntry collection_entries[] = {
     {"ARRAY_JOIN", "ARRAY_JOIN(array of text, separator[, text_for_null])", 2, 3, bind_join},
     {"ARRAY_REVERSE", "ARRAY_REVERSE(array)", 1, 1,
      [](Binding& call) {
-       return bind_parts(call, require(call, 0, TypeId::array), all,
-                         [](Values& elements, Arguments) { return pack(Values(elements.rbegin(), elements.rend())); });
+       return bind_parts(call, require(call, 0, TypeId::array), all, [](TextArena& arena, Values& elements, Arguments) {
+         std::ranges::reverse(elements);
+         return pack_views(arena, elements);
+       });
      }},
     {"MAP_KEYS,MAP_VALUES,MAP_ENTRIES", "MAP_KEYS, MAP_VALUES or MAP_ENTRIES(map)", 1, 1, bind_map_parts},
     {"MAP_FROM_ARRAYS", "MAP_FROM_ARRAYS(keys, values)", 2, 2, bind_map_from_arrays},

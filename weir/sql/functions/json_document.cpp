@@ -2,99 +2,107 @@
 
 #include <algorithm>
 
-#include <simdjson.h>
-
+#include "weir/connectors/formats/decoder.hpp"
+#include "weir/core/error.hpp"
 #include "weir/core/text.hpp"
+#include "weir/sql/functions/characters.hpp"
 
 namespace weir::sql {
 
-class JsonDocument::Parser {
- public:
-  const JsonNode* parse(std::string_view text) {
-    // Inside an array, a lone scalar is read like any other value.
-    padded_.assign("[").append(text).append("]").append(simdjson::SIMDJSON_PADDING, ' ');
-    nodes_.clear();
-    simdjson::ondemand::document document;
-    simdjson::ondemand::value outer;
-    const bool is_valid = parser_.iterate(padded_.data(), text.size() + 2, padded_.size()).get(document) == ok &&
-                          document.get_value().get(outer) == ok && add(outer, {}, 0) &&
-                          document.current_location().error() != ok;
-    return is_valid && nodes_.size() > 1 && nodes_[1].size + 1 == nodes_.size() ? &nodes_[1] : nullptr;
+std::string_view JsonDocumentParser::parse(TextArena& arena, std::string_view text) {
+  padded_.resize(std::max(padded_.size(), text.size() + reader_slack));
+  text_size_ = text.copy(padded_.data(), text.size());
+  unescaped_.clear();
+  nodes_.clear();
+  JsonCursor cursor({padded_.data(), text_size_});
+  if (!(is_ascii(text) || is_utf8(text)) || !add(cursor, {}, 1) || !cursor.at_end()) nodes_.clear();
+
+  const std::size_t root = sizeof(JsonDocument::Head) + text.size() + unescaped_.size();
+  const std::size_t size = root + nodes_.size() * sizeof(JsonNode);
+  if (size > UINT32_MAX) throw_permanent("a JSON text of " + format_bytes(text.size()) + " is too large to be parsed");
+  char* const bytes = arena.allocate(size);
+  const JsonDocument::Head head{static_cast<std::uint32_t>(text.size()), static_cast<std::uint32_t>(root)};
+  std::memcpy(bytes, &head, sizeof head);
+  text.copy(bytes + sizeof head, text.size());
+  unescaped_.copy(bytes + sizeof head + text.size(), unescaped_.size());
+  auto* placed = reinterpret_cast<JsonNode*>(bytes + root);
+  for (std::uint32_t distance = head.root - sizeof head; const JsonNode& node : nodes_) {
+    *placed = node;
+    placed->key_.start = distance - node.key_.start;
+    placed->text_.start = distance - node.text_.start;
+    ++placed;
+    distance += sizeof node;
   }
+  return {bytes, size};
+}
 
- private:
+[[gnu::always_inline]] inline JsonNode::Extent JsonDocumentParser::extent_of(const JsonToken& scalar) {
+  if (scalar.kind != JsonToken::Kind::escaped_string) [[likely]]
+    return {static_cast<std::uint32_t>(scalar.text.data() - padded_.data()),
+            static_cast<std::uint32_t>(scalar.text.size())};
+  const std::size_t before = unescaped_.size();
+  unescaped_ += scalar.plain_text();
+  return {static_cast<std::uint32_t>(text_size_ + before), static_cast<std::uint32_t>(unescaped_.size() - before)};
+}
+
+[[gnu::always_inline]] inline bool JsonDocumentParser::add(JsonCursor& cursor, JsonNode::Extent key, int depth) {
   using Kind = JsonNode::Kind;
-  static constexpr auto ok = simdjson::SUCCESS;
-
-  bool add(simdjson::ondemand::value value, std::string_view key, int depth) {
-    constexpr int deepest = 1000;
-    const std::size_t place = nodes_.size();
-    const std::string_view token = value.raw_json_token();
-    JsonNode& node =
-        nodes_.emplace_back(JsonNode{.key = key, .text = token.substr(0, token.find_last_not_of(" \t\r\n") + 1)});
-    if (token.empty() || depth > deepest) return false;
-    switch (token[0]) {
-      case '"': node.kind = Kind::string; return value.get_string().get(node.text) == ok;
-      case 'n': return node.text == "null";
-      case 't':
-      case 'f': node.kind = Kind::boolean; return node.text == "true" || node.text == "false";
-      case '[': node.kind = Kind::array; break;
-      case '{': node.kind = Kind::object; break;
-      default: node.kind = Kind::number; return value.get_double().error() == ok;
-    }
-    const bool is_valid = node.kind == Kind::array ? add_elements(value, depth + 1) : add_fields(value, depth + 1);
-    nodes_[place].size = nodes_.size() - place;
+  constexpr int deepest = 1000;
+  if (depth > deepest) return false;
+  JsonNode& node = nodes_.emplace_back();
+  node.key_ = key;
+  if (const bool is_object = cursor.take('{'); is_object || cursor.take('[')) {
+    node.kind_ = is_object ? Kind::object : Kind::array;
+    const std::size_t place = nodes_.size() - 1;
+    const bool is_valid = add_members(cursor, is_object ? '}' : ']', depth + 1);
+    nodes_[place].size_ = static_cast<std::uint32_t>(nodes_.size() - place);
     return is_valid;
   }
-
-  bool add_elements(simdjson::ondemand::value value, int depth) {
-    simdjson::ondemand::array array;
-    if (value.get_array().get(array) != ok) return false;
-    for (auto element : array) {
-      if (element.error() != ok || !add(element.value_unsafe(), {}, depth)) return false;
-    }
-    return true;
+  const JsonToken scalar = cursor.value();
+  switch (scalar.kind) {
+    case JsonToken::Kind::invalid: return false;
+    case JsonToken::Kind::null: break;
+    case JsonToken::Kind::boolean: node.kind_ = Kind::boolean; break;
+    case JsonToken::Kind::number: node.kind_ = Kind::number; break;
+    default: node.kind_ = Kind::string;
   }
+  node.text_ = extent_of(scalar);
+  return true;
+}
 
-  bool add_fields(simdjson::ondemand::value value, int depth) {
-    simdjson::ondemand::object object;
-    if (value.get_object().get(object) != ok) return false;
-    for (auto field : object) {
-      std::string_view key;
-      if (field.unescaped_key().get(key) != ok || !add(field.value().value_unsafe(), key, depth)) return false;
+bool JsonDocumentParser::add_members(JsonCursor& cursor, char closing, int depth) {
+  if (cursor.take(closing)) return true;
+  do {
+    JsonNode::Extent key;
+    if (closing == '}') {
+      const JsonToken name = cursor.value();
+      if (!name.is_string() || !cursor.take(':')) return false;
+      key = extent_of(name);
     }
-    return true;
-  }
-
-  simdjson::ondemand::parser parser_;
-  std::string padded_;
-  std::vector<JsonNode> nodes_;
-};
-
-JsonDocument::JsonDocument() : parser_(std::make_unique<Parser>()) {}
-JsonDocument::~JsonDocument() = default;
-
-const JsonNode* JsonDocument::parse(std::string_view text) { return parser_->parse(text); }
+    if (!add(cursor, key, depth)) return false;
+  } while (cursor.take(','));
+  return cursor.take(closing);
+}
 
 std::vector<const JsonNode*> JsonNode::children() const {
   std::vector<const JsonNode*> all;
-  for (const JsonNode* child = this + 1; child != this + size; child += child->size) all.push_back(child);
+  for (const JsonNode* child = this + 1; child != this + size_; child += child->size_) all.push_back(child);
   return all;
 }
 
 void JsonNode::append_to(std::string& out) const {
-  if (kind == Kind::string) return append_json_string(out, text);
-  if (is_scalar()) return void(out += text);
-  const bool is_object = kind == Kind::object;
+  if (kind_ == Kind::string) return append_json_string(out, text());
+  if (is_scalar()) return void(out += text());
+  const bool is_object = kind_ == Kind::object;
   std::vector<const JsonNode*> parts = children();
   if (is_object) std::ranges::stable_sort(parts, {}, &JsonNode::key);
   out += is_object ? '{' : '[';
   const std::size_t start = out.size();
   for (std::size_t index = 0; index < parts.size(); ++index) {
-    if (is_object && index + 1 < parts.size() && parts[index + 1]->key == parts[index]->key) continue;
+    if (is_object && index + 1 < parts.size() && parts[index + 1]->key() == parts[index]->key()) continue;
     if (out.size() > start) out += ',';
     if (is_object) {
-      append_json_string(out, parts[index]->key);
+      append_json_string(out, parts[index]->key());
       out += ':';
     }
     parts[index]->append_to(out);

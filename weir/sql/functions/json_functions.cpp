@@ -15,34 +15,50 @@ namespace {
 
 using Kind = JsonNode::Kind;
 
+using Views = std::span<const ValueView>;
+
+/// Replaces the first argument, a text, with its JsonDocument.
+void parse_first_argument(Binding& call) {
+  want_text(call, 0);
+  call.arguments[0] =
+      make_call("PARSE_JSON", {TypeId::bytes}, {call.arguments[0]},
+                row_kernel<Text, Text>([parser = JsonDocumentParser()](TextArena& arena, Text text) mutable {
+                  return parser.parse(arena, text);
+                }));
+}
+
 /// Follows a path in a document, which are the first two arguments of a call.
 class Search {
  public:
   enum class Outcome : std::uint8_t { found, empty, error };
 
   explicit Search(Binding& call) : function_(call.name) {
-    want_text(call, 0);
     want_text(call, 1);
+    parse_first_argument(call);
     const auto* const text = std::get_if<std::string>(call.constant(1));
     if (text == nullptr) return;
     if (const JsonPath path(*text); !path.fault().empty()) throw_usage(path.fault());
   }
 
-  Outcome run(std::span<const Value> values) {
-    text_ = std::get<std::string>(values[0]);
-    path_text_ = std::get<std::string>(values[1]);
+  Outcome run(Views values) {
+    const JsonDocument document(std::get<Text>(values[0]));
+    text_ = document.text();
+    path_text_ = std::get<Text>(values[1]);
     path_ = &paths_[path_text_];
     if (!path_->fault().empty()) return fail("the path is not valid");
-    const JsonNode* const root = document_.parse(text_);
+    const JsonNode* const root = document.root();
     if (root == nullptr) return miss("the text is not JSON");
-    if (!path_->select(*root, picked_) || (single() != nullptr && single()->kind == Kind::null))
-      return miss("there is no value");
-    return Outcome::found;
+    single_ = path_->is_definite() ? path_->find(*root) : nullptr;
+    const bool is_found =
+        path_->is_definite() ? single_ != nullptr && single_->kind() != Kind::null : path_->select(*root, picked_);
+    return is_found ? Outcome::found : miss("there is no value");
   }
 
   /// Null if the path has wildcards.
-  const JsonNode* single() const { return path_->is_definite() ? picked_[0] : nullptr; }
-  const std::vector<const JsonNode*>& picked() const { return picked_; }
+  const JsonNode* single() const { return single_; }
+  std::span<const JsonNode* const> picked() const {
+    return single_ != nullptr ? std::span(&single_, 1) : std::span(picked_);
+  }
 
   Outcome fail(const char* reason) {
     reason_ = reason;
@@ -59,11 +75,11 @@ class Search {
 
  private:
   std::string function_;
-  JsonDocument document_;
   PatternCache<JsonPath> paths_;
   const JsonPath* path_ = nullptr;
   Text text_;
   Text path_text_;
+  const JsonNode* single_ = nullptr;
   std::vector<const JsonNode*> picked_;
   const char* reason_ = "";
 };
@@ -71,35 +87,38 @@ class Search {
 using Outcome = Search::Outcome;
 
 Expr bind_is_json(Binding& call) {
-  const auto test = [wanted = keyword(call, 1), document = JsonDocument()](Text text) mutable {
-    const JsonNode* const root = document.parse(text);
-    return root != nullptr && (wanted == "VALUE" || wanted == (root->is_scalar()           ? "SCALAR"
-                                                               : root->kind == Kind::array ? "ARRAY"
-                                                                                           : "OBJECT"));
+  parse_first_argument(call);
+  const auto test = [wanted = keyword(call, 1)](Text document) {
+    const JsonNode* const root = JsonDocument(document).root();
+    return root != nullptr && (wanted == "VALUE" || wanted == (root->is_scalar()             ? "SCALAR"
+                                                               : root->kind() == Kind::array ? "ARRAY"
+                                                                                             : "OBJECT"));
   };
   return bind_call("IS TRUE", {bind_test<Text>(call, test)}, call.locale);
 }
 
 Expr bind_exists(Binding& call) {
   default_argument(call, 2, std::string("FALSE"));
-  return bind_values(call, {TypeId::boolean}, 2,
-                     [search = Search(call), on_error = keyword(call, 2)](std::span<Value> values) mutable -> Value {
-                       const Outcome outcome = search.run(values);
-                       if (outcome != Outcome::error) return std::int64_t{outcome == Outcome::found};
-                       if (on_error == "ERROR") search.raise();
-                       return on_error == "UNKNOWN" ? Value{} : std::int64_t{on_error == "TRUE"};
-                     });
+  return bind_views(
+      call, {TypeId::boolean}, 2,
+      [search = Search(call), on_error = keyword(call, 2)](TextArena&, Views values) mutable -> ValueView {
+        const Outcome outcome = search.run(values);
+        if (outcome != Outcome::error) return std::int64_t{outcome == Outcome::found};
+        if (on_error == "ERROR") search.raise();
+        return on_error == "UNKNOWN" ? ValueView{} : std::int64_t{on_error == "TRUE"};
+      });
 }
 
 /// NULL if the scalar is not of that type.
-Value scalar_as(const JsonNode& node, const DataType& type) {
-  if (type.id == TypeId::string) return std::string(node.text);
-  if (type.id == TypeId::boolean) return node.kind == Kind::boolean ? std::int64_t{node.text == "true"} : Value{};
-  if (node.kind != Kind::number) return {};
+ValueView scalar_as(const JsonNode& node, const DataType& type) {
+  const Text text = node.text();
+  if (type.id == TypeId::string) return text;
+  if (type.id == TypeId::boolean) return node.kind() == Kind::boolean ? std::int64_t{text == "true"} : ValueView{};
+  if (node.kind() != Kind::number) return {};
   const auto parse = [&]<class T>(T number) {
-    const auto [end, error] = std::from_chars(node.text.begin(), node.text.end(), number);
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
     using Held = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
-    return error == std::errc{} && end == node.text.end() ? Held{number} : Value{};
+    return error == std::errc{} && end == text.end() ? Held{number} : ValueView{};
   };
   switch (type.id) {
     case TypeId::tinyint: return parse(std::int8_t{});
@@ -110,8 +129,8 @@ Value scalar_as(const JsonNode& node, const DataType& type) {
     case TypeId::double_precision: return parse(double{});
     default: break;
   }
-  const std::optional<Int128> decimal = parse_decimal(node.text, type.precision, type.scale);
-  return decimal ? *decimal : Value{};
+  const std::optional<Int128> decimal = parse_decimal(text, type.precision, type.scale);
+  return decimal ? *decimal : ValueView{};
 }
 
 Expr bind_value(Binding& call) {
@@ -121,24 +140,25 @@ Expr bind_value(Binding& call) {
   }
   for (const std::size_t fallback : {4, 6})
     call.arguments[fallback] = bind_cast(call.arguments[fallback], type, call.locale);
-  return bind_values(call, type, 2, [type, search = Search(call)](std::span<Value> values) mutable -> Value {
+  return bind_views(call, type, 2, [type, search = Search(call)](TextArena&, Views values) mutable -> ValueView {
     Outcome outcome = search.run(values);
     if (outcome == Outcome::found && (search.single() == nullptr || !search.single()->is_scalar())) {
       outcome = search.miss("the value is not a scalar");
     } else if (outcome == Outcome::found) {
-      if (Value value = scalar_as(*search.single(), type); !is_null(value)) return value;
+      if (const ValueView value = scalar_as(*search.single(), type); !is_absent(value)) return value;
       outcome = search.fail("the value does not fit the type after RETURNING");
     }
     const std::size_t clause = outcome == Outcome::empty ? 3 : 5;
-    const std::string& behaviour = std::get<std::string>(values[clause]);
+    const Text behaviour = std::get<Text>(values[clause]);
     if (behaviour == "ERROR") search.raise();
-    return behaviour == "DEFAULT" ? values[clause + 1] : Value{};
+    return behaviour == "DEFAULT" ? values[clause + 1] : ValueView{};
   });
 }
 
 /// As JSON text, or as an ARRAY<STRING>. If it `is_wrapped`, the array is the one element of another.
-std::string array_result(std::span<const JsonNode* const> elements, bool is_wrapped, bool as_array) {
-  std::vector<Value> parts;
+Text array_result(TextArena& arena, std::span<const JsonNode* const> elements, bool is_wrapped, bool as_array) {
+  std::vector<ValueView> parts;
+  TextArena nested;
   std::string text = "[";
   for (const JsonNode* element : elements) {
     if (text.size() > 1) text += ',';
@@ -146,13 +166,13 @@ std::string array_result(std::span<const JsonNode* const> elements, bool is_wrap
     element->append_to(text);
     check_result_size(text.size());
     if (!as_array) continue;
-    parts.push_back(element->kind == Kind::null
-                        ? Value{}
-                        : std::string(element->is_scalar() ? element->text : Text(text).substr(start)));
+    parts.push_back(element->kind() == Kind::null ? ValueView{}
+                    : element->is_scalar()        ? element->text()
+                                                  : nested.store(Text(text).substr(start)));
   }
   text += ']';
-  if (is_wrapped) parts.assign(1, text);
-  return as_array ? pack(parts) : is_wrapped ? '[' + text + ']' : text;
+  if (is_wrapped) parts.assign(1, Text(text));
+  return as_array ? pack_views(arena, parts) : arena.store(is_wrapped ? '[' + text + ']' : text);
 }
 
 Expr bind_query(Binding& call) {
@@ -163,26 +183,30 @@ Expr bind_query(Binding& call) {
   if (as_array && (keyword(call, 4) == "OBJECT" || keyword(call, 5) == "OBJECT"))
     throw_usage("JSON_QUERY cannot return EMPTY OBJECT as an array");
   const DataType type = as_array ? DataType::array({TypeId::string}) : DataType{TypeId::string};
-  return bind_values(
-      call, type, 2,
-      [as_array, wrapper = keyword(call, 3), search = Search(call)](std::span<Value> values) mutable -> Value {
-        Outcome outcome = search.run(values);
-        if (outcome == Outcome::found) {
-          const JsonNode* const node = search.single();
-          const bool is_wrapped = wrapper == "UNCONDITIONAL";
-          if (node == nullptr) return array_result(search.picked(), is_wrapped, as_array);
-          if (node->kind == Kind::array) return array_result(node->children(), is_wrapped, as_array);
-          if (wrapper != "WITHOUT") return array_result(search.picked(), false, as_array);
-          if (std::string text; !node->is_scalar() && !as_array) {
-            node->append_to(text);
-            return text;
-          }
-          outcome = node->is_scalar() ? search.miss("the value is a scalar") : search.fail("the value is not an array");
-        }
-        const std::string& behaviour = std::get<std::string>(values[outcome == Outcome::empty ? 4 : 5]);
-        if (behaviour == "ERROR") search.raise();
-        return behaviour == "ARRAY" ? array_result({}, false, as_array) : behaviour == "OBJECT" ? "{}" : Value{};
-      });
+  return bind_views(call, type, 2,
+                    [as_array, wrapper = keyword(call, 3), search = Search(call)](TextArena& arena,
+                                                                                  Views values) mutable -> ValueView {
+                      Outcome outcome = search.run(values);
+                      if (outcome == Outcome::found) {
+                        const JsonNode* const node = search.single();
+                        const bool is_wrapped = wrapper == "UNCONDITIONAL";
+                        if (node == nullptr) return array_result(arena, search.picked(), is_wrapped, as_array);
+                        if (node->kind() == Kind::array)
+                          return array_result(arena, node->children(), is_wrapped, as_array);
+                        if (wrapper != "WITHOUT") return array_result(arena, search.picked(), false, as_array);
+                        if (std::string text; !node->is_scalar() && !as_array) {
+                          node->append_to(text);
+                          return arena.store(text);
+                        }
+                        outcome = node->is_scalar() ? search.miss("the value is a scalar")
+                                                    : search.fail("the value is not an array");
+                      }
+                      const Text behaviour = std::get<Text>(values[outcome == Outcome::empty ? 4 : 5]);
+                      if (behaviour == "ERROR") search.raise();
+                      return behaviour == "ARRAY"    ? array_result(arena, {}, false, as_array)
+                             : behaviour == "OBJECT" ? Text("{}")
+                                                     : ValueView{};
+                    });
 }
 
 using Members = std::map<std::string, std::string>;
@@ -270,9 +294,12 @@ Expr bind_build(Binding& call) {
 }
 
 Expr bind_json(Binding& call) {
-  const auto normalize = [document = JsonDocument()](TextArena& arena, Text text) mutable -> MaybeText {
+  parse_first_argument(call);
+  const auto normalize = [](TextArena& arena, Text bytes) -> MaybeText {
+    const JsonDocument document(bytes);
+    const Text text = document.text();
     if (text.find_first_not_of(" \t\r\n") == Text::npos) return std::nullopt;
-    const JsonNode* const root = document.parse(text);
+    const JsonNode* const root = document.root();
     if (root == nullptr) throw_permanent("JSON: " + excerpt(text) + " is not valid JSON");
     std::string out;
     root->append_to(out);
@@ -289,9 +316,10 @@ Text quote(TextArena& arena, Text text) {
 }
 
 Expr bind_unquote(Binding& call) {
-  return bind_text<Text>(call, [document = JsonDocument()](TextArena& arena, Text text) mutable {
-    const JsonNode* const root = text.starts_with('"') && text.ends_with('"') ? document.parse(text) : nullptr;
-    return root != nullptr ? arena.store(root->text) : text;
+  return bind_text<Text>(call, [parser = JsonDocumentParser()](TextArena& arena, Text text) mutable {
+    if (!text.starts_with('"') || !text.ends_with('"')) return text;
+    const JsonNode* const root = JsonDocument(parser.parse(arena, text)).root();
+    return root != nullptr ? root->text() : text;
   });
 }
 

@@ -29,6 +29,26 @@ std::optional<std::int64_t> take_index(Text& rest) {
   return index;
 }
 
+/// Of two equal keys, the later counts.
+const JsonNode* member_named(const JsonNode& node, Text name) {
+  if (node.kind() != JsonNode::Kind::object) return nullptr;
+  const JsonNode* last = nullptr;
+  for (const JsonNode* child = &node + 1; child != &node + node.size(); child += child->size()) {
+    if (child->key() == name) last = child;
+  }
+  return last;
+}
+
+/// From the end if `index` is negative.
+const JsonNode* element_at(const JsonNode& node, std::int64_t index) {
+  if (node.kind() != JsonNode::Kind::array) return nullptr;
+  if (index < 0) index += std::ssize(node.children());
+  for (const JsonNode* child = &node + 1; child != &node + node.size(); child += child->size()) {
+    if (index-- == 0) return child;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 JsonPath::JsonPath(Text path) {
@@ -82,17 +102,12 @@ bool JsonPath::take_brackets(Text& rest, Step& step) {
 void JsonPath::Step::apply(const JsonNode& node, std::vector<const JsonNode*>& picked) const {
   if (node.is_scalar()) return;
   if (!names.empty()) {
-    if (node.kind != JsonNode::Kind::object) return;
     for (const std::string& name : names) {
-      const JsonNode* last = nullptr;
-      for (const JsonNode* child = &node + 1; child != &node + node.size; child += child->size) {
-        if (child->key == name) last = child;
-      }
-      if (last != nullptr) picked.push_back(last);
+      if (const JsonNode* member = member_named(node, name)) picked.push_back(member);
     }
     return;
   }
-  if (node.kind == JsonNode::Kind::object && (slice || !indexes.empty())) return;
+  if (node.kind() == JsonNode::Kind::object && (slice || !indexes.empty())) return;
   const std::vector<const JsonNode*> children = node.children();
   const std::int64_t size = std::ssize(children);
   const auto place = [&](std::int64_t index) { return index < 0 ? size + index : index; };
@@ -106,13 +121,20 @@ void JsonPath::Step::apply(const JsonNode& node, std::vector<const JsonNode*>& p
   }
 }
 
+const JsonNode* JsonPath::find(const JsonNode& root) const {
+  const JsonNode* node = &root;
+  for (auto step = steps_.begin(); step != steps_.end() && node != nullptr; ++step)
+    node = step->names.empty() ? element_at(*node, step->indexes[0]) : member_named(*node, step->names[0]);
+  return node;
+}
+
 bool JsonPath::select(const JsonNode& root, std::vector<const JsonNode*>& picked) const {
   picked.assign(1, &root);
   bool has_branched = false;
   for (const Step& step : steps_) {
     const std::size_t parents = picked.size();
     for (std::size_t parent = 0; parent < parents; ++parent) {
-      for (const JsonNode& node : std::span(picked[parent], step.is_deep ? picked[parent]->size : 1))
+      for (const JsonNode& node : std::span(picked[parent], step.is_deep ? picked[parent]->size() : 1))
         step.apply(node, picked);
       check_result_size(picked.size() * sizeof(void*));
     }

@@ -174,15 +174,18 @@ Expr bind_extract(Binding& call) {
 
 Expr bind_extract_all(Binding& call) {
   default_argument(call, 2, Int{1});
-  return bind_regex<Text, Int>(
-      call, DataType::array({TypeId::string}), [](TextArena& arena, Regex& regex, Text text, Int group) -> MaybeText {
-        if (group < 0 || group > regex.groups()) return std::nullopt;
-        std::vector<MaybeText> found;
-        std::size_t bytes = 0;
-        regex.for_each_match(
-            text, [&] { check_result_size(bytes += found.emplace_back(regex.group(group)).value_or("").size()); });
-        return pack_texts(arena, found);
-      });
+  return bind_regex<Text, Int>(call, DataType::array({TypeId::string}),
+                               [](TextArena& arena, Regex& regex, Text text, Int group) -> MaybeText {
+                                 if (group < 0 || group > regex.groups()) return std::nullopt;
+                                 std::vector<ValueView> found;
+                                 std::size_t bytes = 0;
+                                 regex.for_each_match(text, [&] {
+                                   const MaybeText match = regex.group(group);
+                                   check_result_size(bytes += match.value_or("").size());
+                                   found.push_back(match ? *match : ValueView{});
+                                 });
+                                 return pack_views(arena, found);
+                               });
 }
 
 /// Visits the text before each match and returns that after the last.
@@ -219,13 +222,13 @@ Expr bind_text_to_map(Binding& call) {
     std::vector<Text> pairs;
     pairs.push_back(for_each_gap(between, text, [&](Text gap) { pairs.push_back(gap); }));
     while (!text.empty() && !pairs.empty() && pairs.back().empty()) pairs.pop_back();
-    std::vector<Value> parts;
+    std::vector<ValueView> parts;
     for (const Text pair : pairs) {
       const MaybeText sign = within.find(pair) ? within.group(0) : std::nullopt;
-      parts.emplace_back(std::string(pair.data(), sign ? sign->data() : pair.end()));
-      parts.push_back(sign ? Value(std::string(sign->end(), pair.end())) : Value());
+      parts.emplace_back(Text(pair.data(), sign ? sign->data() : pair.end()));
+      parts.push_back(sign ? Text(sign->end(), pair.end()) : ValueView());
     }
-    return arena.store(pack_map(std::move(parts)));
+    return pack_map(arena, parts);
   };
   return bind_regex<Text, Text>(call, DataType::map({TypeId::string}, {TypeId::string}), split);
 }

@@ -169,17 +169,18 @@ Expr bind_pad(Binding& call) {
 }
 
 /// An empty separator splits into characters.
-void split(Text text, Text separator, std::vector<Text>& parts) {
+template <class Part>
+void split(Text text, Text separator, std::vector<Part>& parts) {
   parts.clear();
   if (separator.empty()) {
-    while (!text.empty()) parts.push_back(take_character(text));
+    while (!text.empty()) parts.emplace_back(take_character(text));
     return;
   }
-  for (std::size_t found = 0; (found = text.find(separator)) != Text::npos;
+  for (std::size_t found = 0; (found = find_text(text, separator)) != Text::npos;
        text.remove_prefix(found + separator.size())) {
-    parts.push_back(text.substr(0, found));
+    parts.emplace_back(text.substr(0, found));
   }
-  parts.push_back(text);
+  parts.emplace_back(text);
 }
 
 Expr bind_replace(Binding& call) {
@@ -195,21 +196,19 @@ Expr bind_replace(Binding& call) {
 }
 
 Expr bind_split(Binding& call) {
-  return bind_strict<Text, Text, Text>(call, DataType::array({TypeId::string}),
-                                       [](TextArena& arena, Text text, Text separator) {
-                                         std::vector<Text> parts;
-                                         if (!text.empty()) split(text, separator, parts);
-                                         return pack_texts(arena, std::vector<MaybeText>(parts.begin(), parts.end()));
-                                       });
+  return bind_strict<Text, Text, Text>(
+      call, DataType::array({TypeId::string}),
+      [parts = std::vector<ValueView>()](TextArena& arena, Text text, Text separator) mutable {
+        text.empty() ? parts.clear() : split(text, separator, parts);
+        return pack_views(arena, parts);
+      });
 }
 
 /// An empty separator stands for any white space.
 MaybeText split_index(Text text, Text separator, Int index) {
   if (index < 0 || text.empty()) return std::nullopt;
   for (;; --index) {
-    const std::size_t found = separator.size() == 1 ? text.find(separator[0])
-                              : separator.empty()   ? text.find_first_of(" \t\n\r\f\v")
-                                                    : text.find(separator);
+    const std::size_t found = separator.empty() ? text.find_first_of(" \t\n\r\f\v") : find_text(text, separator);
     if (index == 0) return text.substr(0, found);
     if (found == Text::npos) return std::nullopt;
     text.remove_prefix(found + std::max<std::size_t>(separator.size(), 1));
@@ -233,9 +232,9 @@ Text reverse(TextArena& arena, Text text) {
 Expr bind_translate(Binding& call) {
   // Flink takes a NULL among the two lists for an empty one.
   for (std::size_t index = 0; index < 3; ++index) want_text(call, index);
-  return bind_values(call, {TypeId::string}, 1, [](std::span<Value> values) -> Value {
+  return bind_views(call, {TypeId::string}, 1, [](TextArena& arena, std::span<const ValueView> values) {
     const auto text_at = [&](std::size_t index) {
-      return is_null(values[index]) ? Text{} : Text(std::get<std::string>(values[index]));
+      return is_absent(values[index]) ? Text{} : std::get<Text>(values[index]);
     };
     std::string out;
     for (Text rest = text_at(0); !rest.empty();) {
@@ -243,7 +242,7 @@ Expr bind_translate(Binding& call) {
       const Int place = position(character, text_at(1), 1);
       out += place == 0 ? character : *substring(text_at(2), place, 1);
     }
-    return out;
+    return arena.store(out);
   });
 }
 
@@ -263,10 +262,11 @@ Expr bind_elt(Binding& call) {
   want_integer(call, 0);
   const bool is_binary = call.unify(1).id == TypeId::bytes;
   for (std::size_t index = 1; index < call.arguments.size(); ++index) want_text(call, index);
-  return bind_values(call, {is_binary ? TypeId::bytes : TypeId::string}, 1, [](std::span<Value> values) {
-    const Int index = std::get<Int>(values[0]);
-    return index < 1 || index >= std::ssize(values) ? Value{} : values[static_cast<std::size_t>(index)];
-  });
+  return bind_views(
+      call, {is_binary ? TypeId::bytes : TypeId::string}, 1, [](TextArena&, std::span<const ValueView> values) {
+        const Int index = std::get<Int>(values[0]);
+        return index < 1 || index >= std::ssize(values) ? ValueView{} : values[static_cast<std::size_t>(index)];
+      });
 }
 
 bool is_digits(Text text) { return !text.empty() && std::ranges::all_of(text, is_digit); }

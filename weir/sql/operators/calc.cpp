@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weir/operators/operator.hpp"
+#include "weir/sql/data/value_view.hpp"
 
 namespace weir::sql {
 namespace {
@@ -194,6 +195,29 @@ CalcResult expanded(const Frame& frame, RowList sources, std::vector<Vector> add
   return result;
 }
 
+using Parts = std::vector<ValueView>;
+
+/// The fields of each of `rows`. Those of a NULL are NULL.
+void spread(const DataType& type, const Parts& rows, Parts& fields) {
+  fields.clear();
+  for (const ValueView& row : rows) {
+    is_absent(row) ? fields.resize(fields.size() + type.children.size())
+                   : unpack_views(type, std::get<std::string_view>(row), fields);
+  }
+}
+
+/// `parts` has a value for each of the type's children in turn, and its text is that of `packed`.
+std::vector<Vector> columns_of(const DataType& type, const Parts& parts, std::size_t rows, const Vector& packed) {
+  std::vector<Vector> columns;
+  const std::size_t width = type.children.size();
+  for (std::size_t child = 0; child < width; ++child) {
+    Vector& column = columns.emplace_back(type.children[child].layout(), rows);
+    if (column.layout() == Layout::text) column.borrow_text(packed);
+    for (std::size_t row = 0; row < rows; ++row) set_view(column, row, parts[row * width + child]);
+  }
+  return columns;
+}
+
 }  // namespace
 
 OperatorFactory calc_operator(Calc calc, std::size_t rows_per_step) {
@@ -241,32 +265,30 @@ Calc repeat(std::size_t count) {
 }
 
 Calc unnest(std::size_t collection, DataType type, bool spreads_rows, bool has_ordinal, bool keeps_empty) {
-  return [=, type = std::move(type)](const Frame& frame, Environment& /*environment*/) {
-    const DataType& parts = spreads_rows ? type.children[0] : type;
-    std::vector<Vector> added;
-    for (const DataType& part : parts.children) added.emplace_back(part.layout());
-    if (has_ordinal) added.emplace_back(Layout::integer);
-    RowList sources;
-    const auto add = [&](std::uint32_t row, std::span<const Value> values, const Value& ordinal) {
-      sources.push_back(row);
-      for (std::size_t part = 0; part < parts.children.size(); ++part)
-        added[part].add(values.empty() ? Value{} : values[part]);
-      if (has_ordinal) added.back().add(ordinal);
-    };
+  return [=, type = std::move(type), parts = Parts(), fields = Parts()](const Frame& frame,
+                                                                        Environment& /*environment*/) mutable {
     const Vector& packed = frame.columns[collection];
+    const std::size_t width = type.children.size();
+    RowList sources;
+    std::vector<std::int64_t> ordinals;  // zero for the row that stands for an empty collection
+    parts.clear();
     for (std::uint32_t row = 0; row < frame.size; ++row) {
-      const std::vector<Value> all =
-          packed.is_null(row) ? std::vector<Value>{} : unpack(type, packed.values<std::string_view>()[row]);
-      if (all.empty() && keeps_empty) add(row, {}, {});
-      std::int64_t ordinal = 0;
-      for (std::size_t next = 0; next < all.size(); next += type.children.size()) {
-        if (!spreads_rows) {
-          add(row, std::span(all).subspan(next), ++ordinal);
-        } else {
-          add(row, is_null(all[next]) ? std::vector<Value>{} : unpack(parts, std::get<std::string>(all[next])),
-              ++ordinal);
-        }
+      const std::size_t before = parts.size();
+      if (!packed.is_null(row)) unpack_views(type, packed.values<std::string_view>()[row], parts);
+      const bool is_empty = parts.size() == before;
+      if (is_empty && keeps_empty) parts.resize(before + width);
+      for (std::int64_t ordinal = is_empty ? 0 : 1; sources.size() * width < parts.size(); ++ordinal) {
+        sources.push_back(row);
+        if (has_ordinal) ordinals.push_back(ordinal);
       }
+    }
+    if (spreads_rows) spread(type.children[0], parts, fields);
+    std::vector<Vector> added = spreads_rows ? columns_of(type.children[0], fields, sources.size(), packed)
+                                             : columns_of(type, parts, sources.size(), packed);
+    if (has_ordinal) {
+      Vector& column = added.emplace_back(Layout::integer, ordinals.size());
+      for (std::size_t row = 0; row < ordinals.size(); ++row)
+        set_view(column, row, ordinals[row] == 0 ? ValueView{} : ordinals[row]);
     }
     return expanded(frame, std::move(sources), std::move(added));
   };

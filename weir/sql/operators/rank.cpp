@@ -101,6 +101,8 @@ class RankOperator final : public ClosingOperator {
     bool is_changed = false;
     for (std::uint32_t row = first_of_key_[key]; row != Vector::no_row; row = next_of_key_[row]) {
       const std::string_view order = order_of(row);
+      // Most rows are worse than the last of a full ranking.
+      if (!after_.empty() && after_.back().rank >= spec_.last && order > after_.back().order) continue;
       const auto place = spec_.prefers_later ? std::ranges::lower_bound(after_, order, {}, &Ranked::order)
                                              : std::ranges::upper_bound(after_, order, {}, &Ranked::order);
       const auto index = static_cast<std::size_t>(place - after_.begin());

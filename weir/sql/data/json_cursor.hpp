@@ -22,6 +22,8 @@ struct JsonToken {
   bool is_string() const { return kind == Kind::string || kind == Kind::escaped_string; }
   /// What a STRING column gets: a string's characters, or else the JSON without white space.
   std::string plain_text() const;
+  /// The characters of an escaped string. `room` holds as many bytes as the text, and `reader_slack` more.
+  std::string_view unescape(char* room) const;
   /// For an array or an object. `visit` gets each key, which is empty in an array, and its value.
   void for_each(FunctionRef<void(const JsonToken& key, const JsonToken& value)> visit) const;
 };
@@ -69,6 +71,8 @@ class JsonCursor {
   }
 
  private:
+  friend struct JsonToken;
+
   using Bytes [[gnu::vector_size(16)]] = std::uint8_t;
   using Truths [[gnu::vector_size(16)]] = char;
 
@@ -88,10 +92,10 @@ class JsonCursor {
     return mask;
 #endif
   }
-  /// The quotes, backslashes and control characters among sixteen bytes.
+  /// The quotes, backslashes and control characters among 32 bytes.
   static std::uint32_t stops_at(const char* place) {
-    const Bytes bytes = load(place);
-    return mask_of((bytes == '"') | (bytes == '\\') | (bytes < ' '));
+    const auto among = [](Bytes bytes) { return mask_of((bytes == '"') | (bytes == '\\') | (bytes < ' ')); };
+    return among(load(place)) | among(load(place + 16)) << 16U;
   }
 
   void skip_space() {
@@ -101,24 +105,20 @@ class JsonCursor {
 
   [[gnu::always_inline]] JsonToken string() {
     const char* const start = ++next_;
-    auto kind = JsonToken::Kind::string;
     while (next_ < end_) {
-      const std::uint32_t stops = stops_at(next_) | stops_at(next_ + 16) << 16U;
+      const std::uint32_t stops = stops_at(next_);
       next_ += std::countr_zero(stops);
       if (stops == 0 || next_ >= end_) continue;
       if (*next_ == '"') [[likely]]
-        return {kind, {start, next_++}};
-      const std::size_t size = escape_size({next_, end_});
-      if (size == 0) return {};
-      next_ += size;
-      kind = JsonToken::Kind::escaped_string;
+        return {JsonToken::Kind::string, {start, next_++}};
+      return pass_escaped_string() ? JsonToken{JsonToken::Kind::escaped_string, {start, next_++}} : JsonToken{};
     }
     next_ = end_;
     return {};
   }
 
-  /// Of the escape that `text` starts with, or zero.
-  static std::size_t escape_size(std::string_view text);
+  /// Stops at the closing quote.
+  bool pass_escaped_string();
   JsonToken other_value(std::size_t depth);
   bool pass_members(char closing, std::size_t depth);
   bool pass_number();

@@ -1,5 +1,7 @@
-#include "weir/sql/connectors/json_cursor.hpp"
+#include "weir/sql/data/json_cursor.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 
@@ -9,7 +11,16 @@
 namespace weir::sql {
 namespace {
 
-constexpr std::string_view escape_letters = "\"\\/bfnrt";
+/// What each letter stands for after a backslash, or zero.
+constexpr std::array<char, 256> short_escapes = [] {
+  constexpr std::string_view letters = "\"\\/bfnrt";
+  std::array<char, 256> table{};
+  for (std::size_t index = 0; index < letters.size(); ++index)
+    table[static_cast<unsigned char>(letters[index])] = "\"\\/\b\f\n\r\t"[index];
+  return table;
+}();
+
+char short_escape(char letter) { return short_escapes[static_cast<unsigned char>(letter)]; }
 
 /// The value of the \uXXXX that `text` starts with.
 std::optional<std::uint32_t> code_unit(std::string_view text) {
@@ -20,34 +31,49 @@ std::optional<std::uint32_t> code_unit(std::string_view text) {
   return unit;
 }
 
-void append_utf8(std::string& out, std::uint32_t code) {
-  const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  out += static_cast<char>(code >> (6 * more) | (more == 0 ? 0U : 0xff80U >> more));
-  for (unsigned left = more; left > 0; --left) out += static_cast<char>(0x80U | (code >> (6 * (left - 1)) & 63U));
-}
-
-std::string unescaped(std::string_view text) {
-  std::string plain;
-  for (std::size_t escape = text.find('\\'); escape != text.npos; escape = text.find('\\')) {
-    plain += text.substr(0, escape);
-    text.remove_prefix(escape);
-    std::optional<std::uint32_t> code = code_unit(text);
-    if (!code) plain += "\"\\/\b\f\n\r\t"[escape_letters.find(text[1])];
-    text.remove_prefix(code ? 6 : 2);
-    if (!code) continue;
-    if (const std::uint32_t low = code_unit(text).value_or(0); *code >> 10U == 0x36 && low >> 10U == 0x37) {
-      code = 0x10000 + ((*code & 0x3ffU) << 10U | (low & 0x3ffU));
-      text.remove_prefix(6);
-    }
-    append_utf8(plain, *code >> 11U == 0x1b ? 0xfffd : *code);  // half of a pair has no UTF-8
+/// Removes the \uXXXX, or the pair of them, that `text` starts with, and writes it as UTF-8.
+char* take_code_units(std::string_view& text, char* out) {
+  std::uint32_t code = code_unit(text).value_or(0);
+  text.remove_prefix(6);
+  if (const std::uint32_t low = code_unit(text).value_or(0); code >> 10U == 0x36 && low >> 10U == 0x37) {
+    code = 0x10000 + ((code & 0x3ffU) << 10U | (low & 0x3ffU));
+    text.remove_prefix(6);
   }
-  return plain += text;
+  if (code >> 11U == 0x1b) code = 0xfffd;  // half of a pair has no UTF-8
+  const unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  *out++ = static_cast<char>(code >> (6 * more) | (more == 0 ? 0U : 0xff80U >> more));
+  for (unsigned left = more; left > 0; --left) *out++ = static_cast<char>(0x80U | (code >> (6 * (left - 1)) & 63U));
+  return out;
 }
 
 }  // namespace
 
+std::string_view JsonToken::unescape(char* room) const {
+  char* out = room;
+  for (std::string_view rest = text; !rest.empty();) {
+    const JsonCursor::Bytes bytes = JsonCursor::load(rest.data());
+    std::memcpy(out, &bytes, sizeof bytes);
+    const std::uint32_t escapes = JsonCursor::mask_of(bytes == '\\');
+    const std::size_t plain = std::min<std::size_t>(std::countr_zero(escapes | 1U << sizeof bytes), rest.size());
+    out += plain;
+    rest.remove_prefix(plain);
+    if (escapes == 0 || rest.empty()) continue;
+    if (const char meant = short_escape(rest[1]); meant != 0) {
+      *out++ = meant;
+      rest.remove_prefix(2);
+    } else {
+      out = take_code_units(rest, out);
+    }
+  }
+  return {room, out};
+}
+
 std::string JsonToken::plain_text() const {
-  if (kind == Kind::escaped_string) return unescaped(text);
+  if (kind == Kind::escaped_string) {
+    std::string plain(text.size() + reader_slack, '\0');
+    plain.resize(unescape(plain.data()).size());
+    return plain;
+  }
   if (kind < Kind::array) return std::string(text);
   std::string compact;
   bool in_string = false;
@@ -67,9 +93,26 @@ void JsonToken::for_each(FunctionRef<void(const JsonToken& key, const JsonToken&
   }
 }
 
-std::size_t JsonCursor::escape_size(std::string_view text) {
-  if (text.size() < 2 || text[0] != '\\') return 0;
-  return escape_letters.find(text[1]) != text.npos ? 2 : code_unit(text) ? 6 : 0;
+bool JsonCursor::pass_escaped_string() {
+  for (const char* block = next_; block < end_;) {
+    std::size_t passed = 0;
+    for (std::uint64_t stops = stops_at(block); stops != 0; stops &= ~std::uint64_t{0} << passed) {
+      const int offset = std::countr_zero(stops);
+      const char* const stop = block + offset;
+      if (stop >= end_) break;
+      if (*stop == '\\' && stop + 1 < end_ && short_escape(stop[1]) != 0) {
+        passed = offset + 2;
+      } else if (code_unit({stop, end_})) {
+        passed = offset + 6;
+      } else {
+        next_ = stop;
+        return *stop == '"';
+      }
+    }
+    block += std::max<std::size_t>(passed, 32);
+  }
+  next_ = end_;
+  return false;
 }
 
 JsonToken JsonCursor::other_value(std::size_t depth) {
