@@ -88,7 +88,8 @@ std::uint64_t FileCuts::boundary(Storage& storage, std::uint64_t cut) {
 // scanned from a known boundary.
 std::uint64_t FileCuts::find_boundary(Storage& storage, std::uint64_t cut) {
   if (cut <= first_record_.offset) return scan_to_boundary(storage, cut);
-  const std::uint64_t horizon = cut_size_ / 2;
+  // A file without quotes is read this much more for each cut. It is the default limit of a record.
+  const std::uint64_t horizon = std::min(cut_size_ / 2, std::uint64_t{16} << 20U);
   RecordEnds line(storage, path_, cut - 1, decoder_->Decoder::end_finder(false));
   if (!line.advance(horizon)) return scan_to_boundary(storage, cut);
   if (decoder_->line_ends() == LineEnds::end_records) return line.offset();

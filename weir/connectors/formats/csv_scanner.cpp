@@ -6,6 +6,8 @@
 #include <limits>
 #include <utility>
 
+#include "weir/connectors/formats/lines.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "weir/connectors/formats/csv_scanner.cpp"
 #include <hwy/foreach_target.h>
@@ -213,6 +215,15 @@ class CsvEndFinder final : public EndFinder {
       : grammar_(delimiter, dialect, in_quotes), dialect_(dialect) {}
 
   std::size_t find(std::string_view bytes) override {
+    if (!grammar_.in_quotes() && !dialect_.escape) {
+      // Without a quote, the first line end is that of the row.
+      const std::size_t end = find_line_end(bytes);
+      if (end != std::string_view::npos &&
+          bytes.substr(0, end).find(dialect_.quote.value_or('\n')) == std::string_view::npos) {
+        grammar_.step(bytes[end]);
+        return end + 1;
+      }
+    }
     for (std::size_t i = 0; i < bytes.size(); ++i) {
       if (grammar_.in_quotes() && dialect_.quote && !dialect_.escape) i = bytes.find(*dialect_.quote, i);
       if (i == std::string_view::npos) break;
