@@ -102,7 +102,7 @@ bool JsonCursor::pass_escaped_string() {
       if (stop >= end_) break;
       if (*stop == '\\' && stop + 1 < end_ && short_escape(stop[1]) != 0) {
         passed = offset + 2;
-      } else if (code_unit({stop, end_})) {
+      } else if (*stop == '\\' && code_unit({stop, end_})) {
         passed = offset + 6;
       } else {
         next_ = stop;

@@ -66,7 +66,7 @@ void write(const T& value, ByteWriter& out) {
   out.truncate(static_cast<std::size_t>(end - out.data()));
 }
 
-std::uint64_t take_word(std::size_t size, ByteReader& in) {
+[[gnu::always_inline]] inline std::uint64_t take_word(std::size_t size, ByteReader& in) {
   if (size > sizeof(std::uint64_t)) throw_permanent("a stored SQL value is malformed");
   std::uint64_t bits = 0;
   if (in.rest().size() < sizeof bits) {
@@ -79,7 +79,7 @@ std::uint64_t take_word(std::size_t size, ByteReader& in) {
 
 /// Returns false for NULL, and leaves `value` alone then. Text points into the reader's bytes.
 template <class T>
-bool take(ByteReader& in, T& value) {
+[[gnu::always_inline]] inline bool take(ByteReader& in, T& value) {
   const std::uint64_t head = in.read_varint();
   if (head == 0) return false;
   if constexpr (std::is_same_v<T, std::string_view>) {

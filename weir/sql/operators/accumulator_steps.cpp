@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace weir::sql {
 
@@ -20,8 +21,18 @@ void AccumulatorSteps::add_step(Slot slot, bool is_reading, std::size_t number) 
   steps_.push_back({phase, slot, static_cast<std::uint32_t>(number)});
 }
 
+void AccumulatorSteps::sort_by_phase() {
+  // A step raises a phase by one at most, so there are no more phases than steps and one.
+  std::vector<std::uint32_t> places(steps_.size() + 1);
+  for (const Step& step : steps_) ++places[step.phase];
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+  std::vector<Step> sorted(steps_.size());
+  for (const Step& step : steps_) sorted[places[step.phase]++] = step;
+  steps_.swap(sorted);
+}
+
 std::vector<Vector> AccumulatorSteps::run(Column& accumulators) {
-  std::ranges::stable_sort(steps_, {}, &Step::phase);
+  sort_by_phase();
   std::vector<Slot> slots;
   std::array<std::vector<std::uint32_t>, 2> numbers;  // of the changes and of the readings
   for (const Step& step : steps_) {

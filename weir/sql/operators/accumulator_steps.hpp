@@ -27,6 +27,8 @@ class AccumulatorSteps {
   };
 
   void add_step(Slot slot, bool is_reading, std::size_t number);
+  /// Stable.
+  void sort_by_phase();
 
   const Accumulator& accumulator_;
   RowBytes rows_;

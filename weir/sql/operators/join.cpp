@@ -107,12 +107,24 @@ class JoinOperator final : public ClosingOperator {
     if (!passes) sides_.at(own).store->prefetch(table, piece.keys.subspan(first, end - first));
     const Timestamp now = has_ttl() ? context().environment().now() : Timestamp{};
     const RowList& paired = pairs_.at(own);
-    for (std::size_t row = first, pair = 0; row < end; ++row) {
+    std::size_t pair = 0;
+    const auto take_partners = [&](std::size_t row) {
       const std::size_t first_pair = pair;
       while (pair < paired.size() && paired[pair] == row) ++pair;
-      const std::span partners(pairs_.at(1 - own).data() + first_pair, pair - first_pair);
-      if (passes || store(piece, row, table, {std::ssize(partners), now}))
-        meet(piece, row, partners, group_of_row_[row - first], passes);
+      return Rows(pairs_.at(1 - own)).subspan(first_pair, pair - first_pair);
+    };
+    for (std::size_t row = first; row < end; ++row) {
+      const Slot group = group_of_row_[row - first];
+      const Rows partners = take_partners(row);
+      if (row + 1 < end && piece.rows.change(row) == Change::update_before && !retracts(piece.rows.change(row + 1)) &&
+          group_of_row_[row + 1 - first] == group) {
+        const Rows next_partners = take_partners(row + 1);
+        const bool was_there = store_update(piece, row, table, {std::ssize(next_partners), now});
+        if (was_there) meet(piece, row, partners, group, false);
+        meet(piece, ++row, next_partners, group, false);
+      } else if (passes || store(piece, row, table, {std::ssize(partners), now})) {
+        meet(piece, row, partners, group, passes);
+      }
     }
     for (Slot group = 0; group < groups_.size(); ++group) {
       const auto [from, to, is_changed] = groups_[group];
@@ -188,6 +200,20 @@ class JoinOperator final : public ClosingOperator {
     if (retracts(piece.rows.change(row))) return side.store->remove(table, piece.keys[row], scratch_.view());
     side.store->add(table, piece.keys[row], scratch_.view(), notes);
     return true;
+  }
+
+  /// store() for a row that is taken back and the next, which has the same key. Returns what it does for the first.
+  bool store_update(const Piece& piece, std::size_t row, Table& table, const RowNotes& notes) {
+    scratch_.clear();
+    write_row(piece.rows.columns, row, scratch_);
+    const std::size_t old_size = scratch_.size();
+    write_row(piece.rows.columns, row + 1, scratch_);
+    const std::string_view both = scratch_.view();
+    const RowStore& rows = *sides_.at(piece.input).store;
+    if (rows.replace_only(table, piece.keys[row], both.substr(0, old_size), both.substr(old_size), notes)) return true;
+    const bool was_there = store(piece, row, table, notes);
+    store(piece, row + 1, table, notes);
+    return was_there;
   }
 
   void meet(const Piece& piece, std::size_t row, Rows partners, Slot group, bool passes) {

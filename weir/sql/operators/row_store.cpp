@@ -149,6 +149,18 @@ class SortedRows final : public RowStore {
     return true;
   }
 
+  bool replace_only(Table& table, const Key& key, std::string_view old_row, std::string_view row,
+                    const RowNotes& notes) const override {
+    const Slot root = table.find(key);
+    if (root == no_slot) return false;
+    std::vector<Map::Entry>& entries = table.value<Map::Page>(root).entries;
+    if (entries.size() != 1 || entries[0].second.copies != 1 || entries[0].first != old_row) return false;
+    entries[0].first = row;
+    entries[0].second.notes = notes;
+    table.touch(root);
+    return true;
+  }
+
   void for_each(Table& table, const Key& key, Visit visit) const override {
     Map(table).scan(key, nullptr, [&](const Map::Entry& entry) { return visit_copies(entry, visit), true; });
   }

@@ -30,6 +30,11 @@ class RowStore {
   virtual void add(Table& table, const Key& key, std::string_view row, const RowNotes& notes) const = 0;
   /// Returns whether it was there.
   virtual bool remove(Table& table, const Key& key, std::string_view row) const = 0;
+  /// A quick remove() and add() in one, for a key that has just that row. Otherwise it does nothing and returns false.
+  virtual bool replace_only(Table& /*table*/, const Key& /*key*/, std::string_view /*old_row*/,
+                            std::string_view /*row*/, const RowNotes& /*notes*/) const {
+    return false;
+  }
   /// A row that was added twice is visited twice. A view lasts only for its visit.
   virtual void for_each(Table& table, const Key& key, Visit visit) const = 0;
   /// Takes a number for each row that for_each() visits.
