@@ -11,7 +11,7 @@ from cluster import ZooKeeper, connect
 
 Sample = dict[tuple[str, str], int]  # by holder and unit
 
-# By unit: the share and the amount by which a figure may rise. Each is less than what one lost item per job comes to.
+# By unit: the share and the amount by which a figure may rise. Allocators and compaction make some of them swing.
 ALLOWANCES = {
     "KiB of memory": (0.1, 1024),
     "descriptors": (0, 3),
