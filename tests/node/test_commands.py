@@ -33,6 +33,8 @@ def test_version_and_help(weir: Weir) -> None:
     assert f'"{version[1]}"' in (SOURCE / "weir/version.hpp").read_text()
     assert all(command in weir.run("--help").expect(0).out for command in ("run", "explain", "inspect"))
     assert "--allow-dropped-state" in weir.run("run", "--help").expect(0).out
+    assert "Excludes" not in weir.run("yarn-session", "--help").expect(0).out
+    assert weir.run("manual").expect(0).out.count("With any of") == 1
 
 
 @pytest.mark.parametrize(

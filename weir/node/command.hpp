@@ -30,6 +30,8 @@ class Parameters {
   virtual void flag(const std::string& name, const std::string& help, bool& value) = 0;
   /// At most one of these may be given.
   virtual void exclusive(const std::vector<std::string>& names) = 0;
+  /// None of `names` may be given with any of `others`.
+  virtual void apart(const std::vector<std::string>& names, const std::vector<std::string>& others) = 0;
   /// All that follows "--".
   virtual void job_arguments(std::vector<std::string>& values) = 0;
 };

@@ -70,6 +70,15 @@ std::uint64_t whole_number(const std::string& name, const std::string& text) {
   return value;
 }
 
+/// Without CLI11's list of all that each option excludes, which would drown the descriptions.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string text = Formatter::make_option_opts(option);
+    return text.substr(0, text.find(" Excludes:"));
+  }
+};
+
 class Subcommand final : public Parameters {
  public:
   Subcommand(CLI::App& program, const CommandEntry& entry)
@@ -115,6 +124,11 @@ class Subcommand final : public Parameters {
       for (auto other = names.begin(); other != name; ++other) parser_.get_option(*name)->excludes(*other);
     }
   }
+  void apart(const std::vector<std::string>& names, const std::vector<std::string>& others) override {
+    for (const std::string& name : names) {
+      for (const std::string& other : others) exclusive({name, other});
+    }
+  }
   void job_arguments(std::vector<std::string>& values) override {
     job_arguments_ = &values;
     parser_.footer("The job's own arguments follow --, as in: weir " + parser_.get_name() +
@@ -155,6 +169,7 @@ int run_command_line(std::vector<std::string> words) {
   program.set_version_flag("--version", std::string("weir ") + version, "Print the version and exit");
   program.require_subcommand(1);
   program.footer("weir COMMAND --help describes a command. Exit status: 0 done, 1 failed, 2 wrong usage.");
+  program.formatter(std::make_shared<HelpFormatter>());
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   std::list<Subcommand> subcommands;
   for (const CommandEntry& entry : commands) {

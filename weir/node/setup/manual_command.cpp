@@ -82,6 +82,9 @@ std::string manual_section(const std::string& command, const CommandEntry& entry
                          roff(option.help), option.repeats ? ". May be repeated" : "");
   }
   for (const auto& names : usage.exclusive) items += ".PP\nGive at most one of " + roff(join(names)) + ".\n";
+  for (const auto& [names, others] : usage.apart) {
+    items += ".PP\nWith any of " + roff(join(names)) + ", give none of " + roff(join(others)) + ".\n";
+  }
   if (!usage.options.empty()) synopsis += " [\\fIOPTION\\fR]...";
   if (usage.takes_job_arguments) synopsis += " [\\fB\\-\\-\\fR \\fIARGS\\fR]";
   return fmt::format(".SS {}\n{}\n.PP\n{}.\n{}", roff(command), synopsis, roff(entry.summary), items);

@@ -23,6 +23,9 @@ class UsageRecorder final : public Parameters {
   }
   void flag(const std::string& name, const std::string& help, bool& /*value*/) override { add(name, "", help); }
   void exclusive(const std::vector<std::string>& names) override { usage_.exclusive.push_back(names); }
+  void apart(const std::vector<std::string>& names, const std::vector<std::string>& others) override {
+    usage_.apart.emplace_back(names, others);
+  }
   void job_arguments(std::vector<std::string>& /*values*/) override { usage_.takes_job_arguments = true; }
 
  private:

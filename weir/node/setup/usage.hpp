@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weir/node/command.hpp"
@@ -20,6 +21,7 @@ struct CommandUsage {
   std::vector<ParameterUsage> positionals;
   std::vector<ParameterUsage> options;
   std::vector<std::vector<std::string>> exclusive;
+  std::vector<std::pair<std::vector<std::string>, std::vector<std::string>>> apart;
   bool takes_job_arguments = false;
 };
 

@@ -58,10 +58,9 @@ class SessionCommand final : public Command {
     parameters.text("--attach", "ID", "Print a session's URL, and fetch its certificate and token", attached_);
     parameters.text("--stop", "ID", "Stop a session's jobs with savepoints, end it, and remove its files", stopped_);
     parameters.flag("--now", "With --stop: write no savepoints", stops_now_);
-    parameters.exclusive({"--list", "--attach", "--stop"});
-    for (const std::string& flag : SessionFlags::only_for_start()) {
-      for (const char* action : {"--list", "--stop", "--attach"}) parameters.exclusive({action, flag});
-    }
+    const std::vector<std::string> actions{"--list", "--attach", "--stop"};
+    parameters.exclusive(actions);
+    parameters.apart(actions, SessionFlags::only_for_start());
   }
 
   int execute() override {
