@@ -245,6 +245,13 @@ def test_the_editor_shows_rows_and_errors_and_ends_its_queries(page: Browser, us
     assert states(cluster).count("CANCELED") == 3
 
 
+def test_the_editor_says_which_statements_print_nothing(page: Browser, user: User, cluster: Cluster) -> None:
+    editor = page.open(cluster.leader().url, "sql").one(".editor textarea")
+    for script, is_said in (("show tables", True), ("SELECT 'SHOW' ORDER BY 1 DESC", False), ("SET; DESC t", True)):
+        page.paste(editor, script)
+        page.wait_until(lambda is_said=is_said: ("print nothing here" in page.text()) == is_said)
+
+
 def test_only_scripts_that_write_nothing_count_as_queries(page: Browser, user: User, cluster: Cluster) -> None:
     expected = {
         "-- insert\nselect 'insert; x', `insert` from t /* ; INSERT */": [True, False],
