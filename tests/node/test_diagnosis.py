@@ -62,6 +62,27 @@ def test_a_filter_that_drops_everything(user: User) -> None:
     expect(user.submit(staged("filter", splits="north 1 2;south 3")), "filtered", "'sieve' has got 3 rows and let none")
 
 
+def test_an_interval_join_whose_keys_never_match(user: User) -> None:
+    user.write(
+        "apart.sql",
+        """CREATE TABLE t (k INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts)
+           WITH ('connector' = 'datagen', 'rows-per-second' = '20', 'fields.k.min' = '1', 'fields.k.max' = '5');
+           CREATE TABLE nowhere WITH ('connector' = 'blackhole') AS
+           SELECT a.k FROM t a JOIN (SELECT k + 100 AS k, ts FROM t) b
+           ON a.k = b.k AND a.ts BETWEEN b.ts - INTERVAL '1' HOUR AND b.ts;""",
+    )
+    job = user.submit(["run", "apart.sql", "-p", "2"])
+    expect(job, "filtered", "'interval join of t and t' has got .* and emitted none")
+    assert not texts(job.get(), "window")
+
+
+def test_counts_after_a_rescale_say_since_when(user: User) -> None:
+    job = user.submit(staged("windows", splits="north 61 100;south 62 101"))
+    expect(job, "no-input", "'sensors' has read 4 records, and")
+    user.run("rescale", job.id, "-p", "1").expect(0)
+    expect(job, "no-input", "'sensors' has had no record to read since the job last started")
+
+
 def test_output_that_waits_for_a_checkpoint(user: User) -> None:
     job = user.submit(staged("files", "-D", "execution.checkpointing.interval=1h", splits="north 1 2;south 3"))
     expect(job, "uncommitted", "'files' holds back 3 rows until the next checkpoint; one is taken every 1h")

@@ -73,7 +73,8 @@ class Examination {
     bool is_said = job_.waiting_for.empty();
     for (const auto& [owner, texts] : troubles) {
       for (const std::string& text : texts) {
-        add(Cause::outage, owner, fmt::format("'{}' is held up: {}{}", owner, text, text.ends_with('.') ? "" : "."));
+        const bool is_closed = text.ends_with('.') || text.ends_with('?');
+        add(Cause::outage, owner, fmt::format("'{}' is held up: {}{}", owner, text, is_closed ? "" : "."));
         is_said = is_said || job_.waiting_for.starts_with(text);
       }
     }
@@ -103,7 +104,7 @@ class Examination {
       const bool should_emit = filters || (op.role() == Role::other && first_due(op) == nullptr);
       if (!should_emit || rows <= late || op.total(&OperatorVitals::rows_out) > 0) continue;
       add(Cause::filtered, op.name(),
-          fmt::format("'{}' has got {} and {}.", op.name(), format_count(rows, "row"),
+          fmt::format("'{}' has got {}{} and {}.", op.name(), format_count(rows, "row"), since(),
                       op.role() == Role::source ? "the query's filter has let none through"
                       : filters                 ? "let none through"
                                                 : "emitted none"));
@@ -118,7 +119,8 @@ class Examination {
       if (vitals == nullptr) continue;
       const Due& due = vitals->due.value();
       // An operator that emits all the time, such as an interval join, also has a timer all the time.
-      if (op.total(&OperatorVitals::rows_out_per_second) > 0 ? due.kind == Due::Kind::timer : blame_split(op, due)) continue;
+      if (op.total(&OperatorVitals::rows_out_per_second) > 0 ? due.kind == Due::Kind::timer : blame_split(op, due))
+        continue;
       add(Cause::window, op.name(), say_when_due(*vitals, due));
     }
   }
@@ -151,6 +153,13 @@ class Examination {
     findings_.push_back({cause, std::move(name), std::move(text)});
   }
 
+  /// Operators count from zero again after a failure, a resumed run, or an operation such as a rescale.
+  std::string_view since() const {
+    const bool is_first_attempt =
+        job_.restarts == 0 && job_.counters_at_start.records_in == 0 && job_.operations.empty();
+    return is_first_attempt ? "" : " since the job last started";
+  }
+
   void look_at_source(const OperatorView& op) {
     const auto is_quiet = [](const Subtask& subtask) {
       const Vitals& task = subtask.task->vitals;
@@ -160,8 +169,9 @@ class Examination {
     if (!std::ranges::any_of(op.subtasks, is_running) || !std::ranges::all_of(op.subtasks, is_quiet)) return;
     const std::uint64_t rows = std::max(op.total(&OperatorVitals::rows_in), op.total(&OperatorVitals::rows_out));
     add(Cause::no_input, op.name(),
-        rows == 0 ? fmt::format("'{}' has had no record to read.", op.name())
-                  : fmt::format("'{}' has read {}, and has no more for now.", op.name(), format_count(rows, "record")));
+        rows == 0 ? fmt::format("'{}' has had no record to read{}.", op.name(), since())
+                  : fmt::format("'{}' has read {}{}, and has no more for now.", op.name(), format_count(rows, "record"),
+                                since()));
   }
 
   void look_at_sink(const OperatorView& op) {

@@ -131,6 +131,12 @@ class IntervalJoin final : public TimeJoin {
         earliest_partner_{lower, -upper},
         latest_partner_{upper, -lower} {}
 
+  /// An inner join's timers only drop rows, so no output waits for them.
+  void add_vitals(OperatorVitals& vitals) const override {
+    TimeJoin::add_vitals(vitals);
+    if (!is_outer(0) && !is_outer(1)) vitals.due.reset();
+  }
+
  private:
   /// A row at the watermark is on time, so its partners stay until that has moved on.
   Duration lifetime(std::size_t side) const { return std::max(latest_partner_.at(side), Duration{0}) + Duration{1}; }
