@@ -98,3 +98,10 @@ def test_every_line_of_a_json_log_is_json(weir: Weir) -> None:
         seen = {"level": "INFO", "job": name, "operator": MEASURE, "message": "saw s\ufffd\x1b\nat last"}
         assert any(seen.items() <= line.items() for line in lines)
         assert all(line.keys() == {"time", *seen} for line in lines)
+
+
+def test_a_failure_is_logged_at_every_level(weir: Weir, user: User) -> None:
+    for runner in (weir, user):
+        runner.write("numbers.csv", "n\n0\n")
+        runner.write("divide.sql", "SELECT 1 / n FROM 'numbers.csv';")
+        runner.run("run", "divide.sql", "-D", "log.level=error").expect(1, "division by zero")

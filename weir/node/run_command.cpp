@@ -195,7 +195,7 @@ class Run {
       work();
       return true;
     } catch (const Error& error) {
-      monitor.say(error.what());
+      monitor.say(error.what(), spdlog::level::err);
       return false;
     }
   }
@@ -217,7 +217,7 @@ class Run {
       // Files that are left incomplete are a failure, whoever stopped reading.
       if (is_closed_output(*outcome.error) && !is_lasting) return exit_done;
       monitor.mention_saved_late_records();
-      monitor.say(outcome.error->what());
+      monitor.say(outcome.error->what(), spdlog::level::err);
       return outcome.error->kind() == ErrorKind::usage ? exit_usage : exit_failed;
     }
     if (outcome.how == How::cancelled) {

@@ -38,7 +38,8 @@ void RunMonitor::on_event(const JobEvent& event) {
     if ((some_saved || progress->counters.late_handled > before.late_handled) &&
         !std::exchange(has_mentioned_late_, true)) {
       say("records are arriving late, behind the watermark; " +
-          (some_saved ? "they are saved in " + options_.late_folder : "the job routes or drops them"));
+              (some_saved ? "they are saved in " + options_.late_folder : "the job routes or drops them"),
+          spdlog::level::warn);
     }
   } else if (const auto* observed = std::get_if<TaskObserved>(&event)) {
     for (const Remark& remark : observed->observations.events) {
@@ -48,7 +49,7 @@ void RunMonitor::on_event(const JobEvent& event) {
   } else if (const auto* done = std::get_if<CheckpointDone>(&event)) {
     if (options_.keeps_checkpoints) report_.checkpoints.push_back(*done);
   } else if (const auto* restart = std::get_if<JobRestarting>(&event)) {
-    say(describe_restart(*restart));
+    say(describe_restart(*restart), spdlog::level::warn);
   }
 }
 
@@ -66,9 +67,9 @@ void RunMonitor::refresh() {
   show_status_line(line);
 }
 
-void RunMonitor::say(const std::string& message) {
+void RunMonitor::say(const std::string& message, spdlog::level::level_enum level) {
   erase_progress();
-  spdlog::info("{}", message);
+  spdlog::log(level, "{}", message);
 }
 
 void RunMonitor::summarize(const std::string& outcome) {

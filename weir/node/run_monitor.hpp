@@ -4,6 +4,8 @@
 #include <chrono>
 #include <string>
 
+#include <spdlog/common.h>
+
 #include "weir/node/run_text.hpp"
 
 namespace weir {
@@ -30,7 +32,7 @@ class RunMonitor {
   /// Redraws the progress line if it is due.
   void refresh();
   /// Writes a message in place of the progress line.
-  void say(const std::string& message);
+  void say(const std::string& message, spdlog::level::level_enum level = spdlog::level::info);
   /// The closing summary, which begins with `outcome`.
   void summarize(const std::string& outcome);
   void mention_saved_late_records();

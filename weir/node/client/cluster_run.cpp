@@ -90,14 +90,14 @@ class AttachedRun {
   void on_failed_stop(const std::string& reason) {
     stop_id_.clear();
     if (job_.state <= JobState::created) return cancel();  // it has nothing to save
-    news_.say("cannot stop the job: " + reason);
+    news_.say("cannot stop the job: " + reason, spdlog::level::err);
   }
 
   int leave_unprinted() {
     const bool is_lasting = job_.outline.has_lasting_output;
     if (!is_lasting && !has_ended(job_.state)) cancel();
     if (!is_lasting && is_closed_output(relay_.failure())) return exit_done;
-    news_.say(relay_.failure().what());
+    news_.say(relay_.failure().what(), spdlog::level::err);
     if (is_lasting && !has_ended(job_.state)) news_.say("the job goes on; to end it, use weir stop " + id_);
     return exit_failed;
   }

@@ -16,7 +16,7 @@ void JobNews::update(const JobView& job) {
   for (const Failure& failure : job.failures) {
     if (failure.time <= last_failure_ || (is_last_fatal && &failure == &job.failures.back())) continue;
     last_failure_ = failure.time;
-    say("restarting after a failure: " + failure.message);
+    say("restarting after a failure: " + failure.message, spdlog::level::warn);
   }
   for (const EventView& event : job.events) {
     if (event.time > last_event_) say(describe_remark(event.remark));
@@ -46,8 +46,8 @@ void JobNews::mention_wait(const JobView& job) {
   if (!waiting_for_.empty()) say("the job waits. " + waiting_for_);
 }
 
-void JobNews::say(const std::string& message) {
-  monitor_ ? monitor_->say(printable_lines(message)) : spdlog::info("{}", printable_lines(message));
+void JobNews::say(const std::string& message, spdlog::level::level_enum level) {
+  monitor_ ? monitor_->say(printable_lines(message), level) : spdlog::log(level, "{}", printable_lines(message));
 }
 
 int JobNews::conclude(const JobView& job) {
@@ -67,7 +67,7 @@ int JobNews::conclude(const JobView& job) {
 }
 
 int JobNews::fail(const Failure& failure) {
-  say(describe_failure(failure));
+  say(describe_failure(failure), spdlog::level::err);
   return failure.kind == ErrorKind::usage ? exit_usage : exit_failed;
 }
 

@@ -5,6 +5,8 @@
 #include <set>
 #include <string>
 
+#include <spdlog/common.h>
+
 #include "weir/cluster/control.hpp"
 #include "weir/node/run_monitor.hpp"
 
@@ -18,7 +20,7 @@ class JobNews {
   void update(const JobView& job);
   /// Only what the job waits for.
   void mention_wait(const JobView& job);
-  void say(const std::string& message);
+  void say(const std::string& message, spdlog::level::level_enum level = spdlog::level::info);
   /// Says how the job ended, after update() has seen that. Returns the exit status.
   int conclude(const JobView& job);
   /// Says what went wrong. Returns the exit status.
