@@ -47,7 +47,7 @@ def test_version_and_help(weir: Weir) -> None:
         (["run", "in.txt"], "cannot load in.txt"),
         (["run", "."], "is not a file"),
         (["run", "query.sql"], "there is no job at query.sql"),
-        (["run", "job.so", "--input", "x"], "own arguments follow --"),
+        (["run", "job.so", "--input", "x"], "'--input x' was not expected; a job's own arguments follow --"),
         (["run", "job.so"], "needs the argument --pipeline"),
         ([*copy(), "--outptu", "x"], "did you mean '--output'"),
         (copy(source="absent.txt"), "there is no file or folder 'absent.txt'"),
@@ -128,11 +128,48 @@ def test_the_readme_shows_the_sql_example(weir: Weir) -> None:
     assert "|2019-03-0200:00:00.000|<NULL>|1|7.00|" in table
 
 
-def test_unpaid_orders(weir: Weir) -> None:
-    ended = weir.run("run", EXAMPLES / "unpaid_orders.so", "--", "--input", DATA / "orders.csv").expect(0)
+@pytest.mark.parametrize("mode", [(), STREAMING], ids=["batch", "streaming"])
+def test_fraud_alerts(weir: Weir, mode: Words) -> None:
+    ended = weir.run("run", EXAMPLES / "fraud_alerts.so", *mode, "--", "--input", DATA / "payments.csv").expect(0)
     assert printed(ended.out) == [
-        {"order": "A-1002", "placed": "2026-05-04 09:02:10"},
-        {"order": "A-1003", "placed": "2026-05-04 09:10:00"},
+        {"card": "c1", "at": "2026-05-04 09:00:30", "trial": 0.5, "amount": 720},
+        {"card": "c4", "at": "2026-05-04 09:02:15", "trial": 0.1, "amount": 1200},
+    ]
+
+
+def test_fraud_alerts_sets_a_late_payment_aside(weir: Weir) -> None:
+    weir.write("in.csv", "card,at,amount\nc,2026-05-04 09:05:00,0.5\nc,2026-05-04 09:00:00,900\n")
+    ended = weir.run("run", EXAMPLES / "fraud_alerts.so", *STREAMING, "--", "--input", "in.csv").expect(0)
+    assert ended.out == 'too late to judge> {"card":"c","at":"2026-05-04 09:00:00","amount":900}\n'
+
+
+@pytest.mark.parametrize("mode", [(), STREAMING], ids=["batch", "streaming"])
+def test_click_sessions(weir: Weir, mode: Words) -> None:
+    ended = weir.run("run", EXAMPLES / "click_sessions.so", *mode, "--", "--input", DATA / "page_views.jsonl").expect(0)
+    visits = [
+        ("u1", "09:00:00", "10:12:30", 4, 3),
+        ("u2", "09:05:00", "09:35:00", 1, 1),
+        ("u2", "10:15:00", "10:46:00", 2, 2),
+    ]
+    assert printed(ended.out) == [
+        {
+            "user": user,
+            "window_start": f"2026-05-04 {start}",
+            "window_end": f"2026-05-04 {end}",
+            "count": n,
+            "pages": pages,
+        }
+        for user, start, end, n, pages in visits
+    ]
+
+
+def test_change_data_join(weir: Weir) -> None:
+    (weir.folder / "examples").symlink_to(SOURCE / "examples")
+    table = weir.run("run", "examples/change_data_join.sql").expect(0).out.replace(" ", "").splitlines()
+    assert sorted(line for line in table if "|" in line) == [
+        "|Kenya|2|42.00|",
+        "|Peru|1|7.25|",
+        "|country|orders|revenue|",
     ]
 
 

@@ -186,8 +186,10 @@ int run_command_line(std::vector<std::string> words) {
     program.parse(words);
   } catch (const CLI::Success& request) {
     return program.exit(request);
-  } catch (const CLI::ExtrasError& error) {
-    throw_usage(std::string(error.what()) + "; a job's own arguments follow --. See " + help + " --help");
+  } catch (const CLI::ExtrasError&) {
+    // CLI11's own message has the words backwards.
+    throw_usage("'" + join(program.remaining(true), " ") + "' was not expected; a job's own arguments follow --. See " +
+                help + " --help");
   } catch (const CLI::ParseError& error) {
     throw_usage(std::string(error.what()) + "; see " + help + " --help");
   }
