@@ -317,7 +317,7 @@ TEST_CASE("queries are planned together, once the whole job is known") {
   });
   harness.advance(1s);
   CHECK_THAT(harness.printed(), Contains("[null, 12]"));
-  CHECK_THAT(harness.plan(), !Contains("group of Sale #2"));
+  CHECK_THAT(harness.plan(), !Contains("group of Sale, into"));  // as a second copy would be named
 }
 
 TEST_CASE("a table keeps its meaning when its view is dropped") {

@@ -141,7 +141,9 @@ class Run {
  private:
   bool is_mere_query() const { return options_.one_off && !plan_->has_lasting_output(); }
 
-  RunStart look() const { return {*environment_, folder_, {*plan_, states_, info_, options_.rerun}}; }
+  RunStart look() const {
+    return {*environment_, folder_, {*plan_, states_, info_, options_.rerun, is_script(job_.path())}};
+  }
 
   void check(const RunStart& start) const {
     start.check();

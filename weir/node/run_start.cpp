@@ -160,7 +160,7 @@ void RunStart::choose_start() {
   if (const std::optional<Checkpoint>& source = is_new ? savepoint_ : earlier_) start_ = source->manifest;
   if (start_.checkpoint > 0 && !is_done(start_)) {
     outcomes_ = foresee_restore(start_, subject_.states, start_.run.job_checksum != subject_.run.job_checksum,
-                                job_facts(subject_.plan));
+                                job_facts(subject_.plan, subject_.is_script));
   }
   if (!is_new) note_ = earlier_note_.value_or(RunNote{});
 }

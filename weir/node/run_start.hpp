@@ -18,6 +18,7 @@ class RunStart {
     std::vector<StateDescription> states;
     RunInfo run;  // the job's name and checksums
     RerunFlags flags;
+    bool is_script = false;
   };
 
   /// Looks and decides, and changes nothing. Throws if the checkpoint or savepoint that it needs is damaged.

@@ -48,8 +48,8 @@ bool aggregates_by_function(std::string_view meaning) {
 
 }  // namespace
 
-JobFacts job_facts(const Plan& plan) {
-  JobFacts facts{.batch_mode = plan.batch_mode};
+JobFacts job_facts(const Plan& plan, bool is_script) {
+  JobFacts facts{.batch_mode = plan.batch_mode, .is_script = is_script};
   for (const Node& node : plan.nodes) {
     if (node.is_helper) continue;
     OperatorFacts& known = facts.operators[node.state_owner];

@@ -6,6 +6,6 @@
 
 namespace weir {
 
-JobFacts job_facts(const Plan& plan);
+JobFacts job_facts(const Plan& plan, bool is_script = false);
 
 }  // namespace weir

@@ -77,7 +77,9 @@ StateOutcome outcome(const Manifest& manifest, const StateDescription& stored, c
   const auto found = job.operators.find(wanted.owner);
   const OperatorFacts facts = found == job.operators.end() ? OperatorFacts{} : found->second;
   if (job_has_changed && !facts.is_named && (wanted.owner_is_numbered || stored.owner_is_numbered)) {
-    return {Kind::unsure, full_name(stored), ask_which(manifest, stored)};
+    return {Kind::unsure, full_name(stored),
+            job.is_script ? "several operators have the same input, meaning and tables; restore the script unchanged"
+                          : ask_which(manifest, stored)};
   }
   if (const auto fields = fit(stored.value, wanted.value).dropped_fields; !fields.empty()) {
     return {Kind::dropped, full_name(stored), "the job no longer has its field " + join(fields)};
@@ -101,6 +103,7 @@ std::string explain_absence(const Manifest& manifest, const StateDescription& st
     }
     return reason;
   }
+  if (job.is_script) return reason;
   std::vector<std::string> heirs;
   for (const StateDescription& wanted : declared) {
     if (wanted.name == stored.name && conflict(stored, wanted).empty() && !was_there(manifest, wanted)) {

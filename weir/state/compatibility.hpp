@@ -36,6 +36,7 @@ struct OperatorFacts {
 struct JobFacts {
   std::map<std::string, OperatorFacts> operators;
   bool batch_mode = false;
+  bool is_script = false;  // SQL cannot name an operator
 };
 
 /// What restoring `manifest` into a job with these states would do. State that holds nothing cannot be dropped.

@@ -116,7 +116,8 @@ void PackageLoader::check_submission(const RerunFlags& flags, PreparedJob& job) 
     throw Error(ErrorKind::transient, held.what());
   }
   const RunStart& start = start_.emplace(
-      environment_, folder, RunStart::Subject{*plan_, declared_states(*plan_, environment_), job.run, flags});
+      environment_, folder,
+      RunStart::Subject{*plan_, declared_states(*plan_, environment_), job.run, flags, is_script(job_.value().path())});
   start.check();
   if (const std::string text = start.announcement(); !text.empty()) job.notices.push_back(text);
   add_notices(start.outcomes(), job.notices);
@@ -131,9 +132,9 @@ void PackageLoader::check_upgrade(PreparedJob& job) const {
   }
   const Manifest& manifest = latest->manifest;
   if (manifest.checkpoint == 0 || manifest.run.finished) return;
-  const std::vector<StateOutcome> outcomes =
-      foresee_restore(manifest, declared_states(*plan_, environment_),
-                      manifest.run.job_checksum != job.run.job_checksum, job_facts(*plan_));
+  const std::vector<StateOutcome> outcomes = foresee_restore(manifest, declared_states(*plan_, environment_),
+                                                             manifest.run.job_checksum != job.run.job_checksum,
+                                                             job_facts(*plan_, is_script(job_.value().path())));
   check_restore(*plan_, manifest, outcomes);
   add_notices(outcomes, job.notices);
 }
