@@ -111,8 +111,9 @@ bool ClosingOperator::expire_due(Timestamp now) {
     const Slot slot = expiry_->last_written.change(due->key);
     const Timestamp written = expiry_->last_written.value<Timestamp>(slot);
     if (expire(due->key, written, now - ttl_)) {
-      // A key that stays in use is looked at again, so that its old rows go too.
-      expiry_->timers.set(due->key, {std::min(written + ttl_, now + ttl_ / 2) + Duration{1}});
+      // A key that stays in use is looked at again, so that its old rows go too. A row may be stamped later than its
+      // key, and a timer at or before `now` would then fire here for ever.
+      expiry_->timers.set(due->key, {std::clamp(written + ttl_, now, now + ttl_ / 2) + Duration{1}});
     } else {
       expiry_->last_written.erase(slot);
     }
