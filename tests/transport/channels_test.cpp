@@ -31,13 +31,14 @@ Batch mark_at(std::int64_t millis) {
 /// A gate with channels that all have timestamps.
 struct Gate : Mailboxes {
   explicit Gate(std::size_t channels)
-      : gate(std::vector<InputChannel>(channels, {{0, 0}, 0, true}), *this, batch_size) {}
+      : gate(std::vector<InputChannel>(channels, {.sender = {0, 0}, .input = 0, .timed = true, .waits_for_time = true}),
+             *this, batch_size) {}
 
   /// What the gate gives out once it has got this element.
   std::string after(std::size_t channel, Element element) {
     gate.receive({channel, std::move(element)});
     std::string seen;
-    while (std::optional<Element> next = gate.next({})) {
+    while (std::optional<Element> next = gate.next(now)) {
       if (const auto* batch = std::get_if<Batch>(&*next)) {
         for (const int row : batch->rows.as<int>()) seen += std::to_string(row) + " ";
         for (const Mark& mark : batch->marks) seen += "mark " + std::to_string(to_millis(watermark = mark.time)) + " ";
@@ -51,6 +52,7 @@ struct Gate : Mailboxes {
 
   InputGate gate;
   Timestamp watermark = start_of_time;
+  Instant now;
 };
 
 TEST_CASE("credits bound what is in flight, and every row arrives in order") {
@@ -82,6 +84,29 @@ TEST_CASE("credits bound what is in flight, and every row arrives in order") {
   std::vector<int> expected(received.size());
   std::iota(expected.begin(), expected.end(), 0);
   CHECK(received == expected);
+}
+
+TEST_CASE("an input that runs ahead waits, but only while history is replayed") {
+  Gate gate(2);
+  const auto advance = [&](std::int64_t step) {
+    for (std::int64_t period = 1; period <= 6; ++period) {
+      gate.now += 20ms;
+      gate.after(0, mark_at(period * step));
+    }
+  };
+  gate.after(1, mark_at(100'000));
+  const bool is_live = GENERATE(false, true);
+  advance(is_live ? 20 : 1000);
+  REQUIRE(gate.after(1, batch_of<int>({7})) == (is_live ? "7 " : ""));
+  if (is_live) return;
+  SECTION("until the other is near") { CHECK(gate.after(0, mark_at(99'500)) == "mark 99500 7 "); }
+  SECTION("until the other has ended") { CHECK(gate.after(0, EndOfInput{}) == "mark 100000 7 "); }
+  SECTION("until a barrier comes") { CHECK(gate.after(0, Barrier{1}) == "7 "); }
+  SECTION("until the other stalls") {
+    std::size_t wakes = 0;
+    for (; !gate.gate.next(gate.now); gate.now = gate.gate.next_wake()) REQUIRE(++wakes < 3);
+    CHECK(gate.gate.next_wake() == never);
+  }
 }
 
 TEST_CASE("a control element needs no credit, but keeps its place") {

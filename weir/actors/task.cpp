@@ -190,6 +190,7 @@ bool Task::take_step(Instant now) {
   is_held_up_ = status == OperatorChain::Status::waiting;
   if (is_held_up_) return false;
   std::optional<Element> element = gate_.next(now);
+  next_wake_ = std::min(next_wake_, gate_.next_wake());
   if (!element) return operators_->drain();
   operators_->push(std::move(*element));
   return true;

@@ -209,7 +209,11 @@ void RunStart::check() const {
   if (decision_ == Rerun::refuse_obstacle) {
     throw_usage("this job has an unfinished run, but " + obstacle_ + ". Go on from its checkpoint with --resume" +
                 (has_from ? " in place of --from, or go back to the savepoint with --overwrite"
-                          : ", or start over with --fresh"));
+                          : ", or start over with --fresh") +
+                (std::ranges::any_of(subject_.plan.nodes,
+                                     [](const Node& node) { return node.source && node.source->traits().confirms; })
+                     ? ". That loses what senders have handed over and the job has yet to write"
+                     : ""));
   }
   if (decision_ == Rerun::refuse_to_add) {
     const std::vector<PartFile> files = files_in_the_way();

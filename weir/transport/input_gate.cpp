@@ -29,15 +29,26 @@ void InputGate::receive(ChannelMessage message) {
 
 std::optional<Element> InputGate::next(Instant now) {
   pace_.measure(std::exchange(last_rows_, 0), now - last_taken_);
-  while (out_.empty() && !ready_.empty()) {
+  lockstep_.update(watermark_, now, !ahead_.empty());
+  while (out_.empty()) {
+    const auto caught_up = std::ranges::partition(ahead_, [this](std::size_t index) { return is_ahead(index); });
+    ready_.insert(ready_.end(), caught_up.begin(), caught_up.end());
+    ahead_.erase(caught_up.begin(), caught_up.end());
+    if (ready_.empty()) break;
     const std::size_t index = ready_.front();
     ready_.pop_front();
-    take_from(index, now);
+    is_ahead(index) ? ahead_.push_back(index) : take_from(index, now);
   }
   if (out_.empty()) return std::nullopt;
   std::optional<Element> element = std::move(out_.front());
   out_.pop_front();
   return element;
+}
+
+bool InputGate::is_ahead(std::size_t index) const {
+  const Channel& channel = channels_[index];
+  return aligning_ == 0 && channel.wiring.waits_for_time && watermarks_.watermark(index) > lockstep_.limit() &&
+         std::holds_alternative<Batch>(channel.queue.front());
 }
 
 void InputGate::take_from(std::size_t index, Instant now) {
@@ -74,6 +85,7 @@ void InputGate::take_batch(std::size_t index, Batch batch, Instant now) {
   }
   if (!channel.holds_watermark && channel.wiring.team && !batch.marks.empty()) wait_for_team(channel, batch);
   watermarks_.merge(index, batch.marks);
+  if (!batch.marks.empty()) watermark_ = batch.marks.back().time;
   if (!batch.empty()) out_.emplace_back(std::move(batch));
 }
 
@@ -124,7 +136,7 @@ void InputGate::on_status_change(std::size_t index) {
   if (is_idle_ && !is_idle) out_.emplace_back(Idleness{false});
   if (const auto watermark = time_has_ended ? end_of_time : watermarks_.poll(); watermark && changed.wiring.timed) {
     Batch batch;
-    batch.add_mark(*watermark);
+    batch.add_mark(watermark_ = *watermark);
     out_.emplace_back(std::move(batch));
   }
   if (all([&](const Channel& channel) { return channel.wiring.input != changed.wiring.input || is_quiet(channel); })) {

@@ -9,6 +9,7 @@
 
 #include "weir/core/pace.hpp"
 #include "weir/core/watermark_merger.hpp"
+#include "weir/transport/lockstep.hpp"
 #include "weir/transport/wiring.hpp"
 
 namespace weir {
@@ -21,6 +22,8 @@ class InputGate {
   void receive(ChannelMessage message);
   /// The next element. Call it only when the task has dealt with the last, since the time between sizes the credit.
   std::optional<Element> next(Instant now);
+  /// After next() has had nothing: when it may have something although no message has come.
+  Instant next_wake() const { return ahead_.empty() ? never : lockstep_.next_check(); }
   std::uint64_t rows_taken() const { return rows_taken_; }
 
  private:
@@ -37,6 +40,7 @@ class InputGate {
     std::size_t rows_owed = 0;
   };
 
+  bool is_ahead(std::size_t index) const;
   void take_from(std::size_t index, Instant now);
   void take_batch(std::size_t index, Batch batch, Instant now);
   void wait_for_team(Channel& channel, Batch& batch);
@@ -47,7 +51,10 @@ class InputGate {
   Links& links_;
   bool aligns_;
   std::deque<Channel> channels_;
-  std::deque<std::size_t> ready_;  // the channels that have something and may be read, in turn
+  std::deque<std::size_t> ready_;   // the channels that have something and may be read, in turn
+  std::vector<std::size_t> ahead_;  // those that have something and wait for the others
+  Lockstep lockstep_;
+  Timestamp watermark_ = start_of_time;
   std::deque<Element> out_;
   std::size_t aligning_ = 0;
   WatermarkMerger watermarks_;

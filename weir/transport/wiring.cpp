@@ -53,7 +53,8 @@ std::vector<TaskWiring> wire(const Plan& plan, const std::vector<bool>& left_out
           const Endpoint sending{sender, outputs[sender]++};
           output.receivers.push_back({task, inputs[task]++});
           if (!is_wanted(task)) continue;
-          tasks[task].inputs.push_back({sending, edge.input, port.timed, team, port.type, head.partial_type});
+          tasks[task].inputs.push_back({sending, edge.input, port.timed, team, port.type, head.partial_type,
+                                        head.reads_marks.next_after({}) != end_of_time});
         }
         if (is_wanted(sender)) tasks[sender].outputs.push_back(std::move(output));
       }

@@ -19,6 +19,7 @@ struct InputChannel {
   std::optional<std::size_t> team;
   const Type* row_type = nullptr;
   const Type* partial_type = nullptr;  // of the batches for input 1, if they come from a combiner
+  bool waits_for_time = false;         // the receiver keeps rows until the watermark reaches them
 };
 
 /// The channels of one task along one edge of the plan.

@@ -22,17 +22,6 @@ bool is_name(Text text) {
   return !text.empty() && std::ranges::all_of(text, fits);
 }
 
-/// Without empty parts, and without spaces around the parts.
-std::vector<Text> split(Text text, char separator) {
-  std::vector<Text> parts;
-  for (std::size_t start = 0; (start = text.find_first_not_of(std::string{separator, ' '}, start)) != Text::npos;) {
-    const Text part = text.substr(start, text.find(separator, start) - start);
-    parts.push_back(part.substr(0, part.find_last_not_of(' ') + 1));
-    start += part.size();
-  }
-  return parts;
-}
-
 std::uint16_t port(Text text) { return static_cast<std::uint16_t>(number(text, 0, UINT16_MAX)); }
 
 Duration timeout(Text text) {
@@ -44,7 +33,7 @@ Duration timeout(Text text) {
 std::vector<HostPort> quorum(Text text) {
   std::vector<HostPort> servers;
   try {
-    for (const Text server : split(text, ',')) {
+    for (const Text server : split_list(text, ',')) {
       const bool has_port = server.find(':') != Text::npos && !server.ends_with(']');
       servers.push_back(HostPort::parse(std::string(server) + (has_port ? "" : ":2181"), ""));
       parse_host(servers.back().host);
@@ -57,7 +46,7 @@ std::vector<HostPort> quorum(Text text) {
 
 std::string znode_path(Text text) {
   std::string path;
-  for (const Text name : split(text, '/')) {
+  for (const Text name : split_list(text, '/')) {
     if (!is_name(name) || name == "." || name == "..") throw_usage("a path of letters, digits, '-', '_' and '.'");
     path += "/" + std::string(name);
   }
