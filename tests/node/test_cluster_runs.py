@@ -118,6 +118,7 @@ def test_a_finished_job_that_only_prints_leaves_no_folder(user: User) -> None:
 def test_a_forgotten_job_leaves_its_run_only_if_that_can_be_of_use(user: User) -> None:
     user.write_lines()
     user.write("one.sql", "SELECT 1;")
+    user.write("empty.txt", "")
     elsewhere = ("-D", "execution.checkpointing.dir=elsewhere")
 
     def run_of(job: Job, is_cancelled: bool = False) -> Path:
@@ -129,6 +130,7 @@ def test_a_forgotten_job_leaves_its_run_only_if_that_can_be_of_use(user: User) -
         run_of(user.submit(copy(output="cancelled")), is_cancelled=True),
         run_of(user.submit(copy(*elsewhere, output="apart"))),
         run_of(user.submit(copy(output="repeated"))),
+        run_of(user.submit(copy(source="empty.txt", output="no files"))),
     ]
     assert all(run.exists() for run in spent)
     for number in range(99):

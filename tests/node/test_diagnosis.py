@@ -83,6 +83,17 @@ def test_counts_after_a_rescale_say_since_when(user: User) -> None:
     expect(job, "no-input", "'sensors' has had no record to read since the job last started")
 
 
+def test_a_filter_that_has_stopped_matching(user: User) -> None:
+    user.write(
+        "dry.sql",
+        """CREATE TABLE n (i INT) WITH ('connector' = 'datagen', 'rows-per-second' = '100',
+             'fields.i.kind' = 'sequence', 'fields.i.start' = '0', 'fields.i.end' = '1000000');
+           CREATE TABLE nowhere (i INT) WITH ('connector' = 'blackhole');
+           INSERT INTO nowhere SELECT i FROM n WHERE i < 5;""",
+    )
+    expect(user.submit(["run", "dry.sql", "-p", "1"]), "filtered", r"has emitted nothing for 1\ds, although it has got")
+
+
 def test_output_that_waits_for_a_checkpoint(user: User) -> None:
     job = user.submit(staged("files", "-D", "execution.checkpointing.interval=1h", splits="north 1 2;south 3"))
     expect(job, "uncommitted", "'files' holds back 3 rows until the next checkpoint; one is taken every 1h")

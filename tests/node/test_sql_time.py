@@ -127,3 +127,28 @@ def test_agrees_with_sqlite(weir: Weir, ours: str, theirs: str, mode: Words) -> 
     (weir.folder / "job.sql").write_text(f"{script}INSERT INTO sink {ours};\n")
     weir.run("run", "job.sql", "-p", "3", *QUICK_CHECKPOINTS, *mode).expect(0)
     assert sorted(as_text(row.values()) for row in rows_in(weir.out)) == sorted(map(as_text, expected))
+
+
+@pytest.mark.parametrize("parallelism", ["1", "3"])
+def test_a_watched_folder_holds_the_watermark_between_its_files(weir: Weir, parallelism: str) -> None:
+    def deliver(path: str, *seconds: int) -> None:
+        weir.write("next", "".join(f"2024-01-01 00:00:{second:02}\n" for second in seconds))
+        (weir.folder / "next").rename(weir.folder / path)
+
+    script = ""
+    for name in "ab":
+        (weir.folder / name).mkdir()
+        script += f"""CREATE TABLE {name} (ts TIMESTAMP(3), WATERMARK FOR ts AS ts) WITH (
+          'connector' = 'filesystem', 'path' = '{name}', 'format' = 'csv', 'source.monitor-interval' = '20ms');"""
+    script += """CREATE VIEW ticks AS SELECT * FROM a UNION ALL SELECT * FROM b;
+      CREATE TABLE sink WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json') AS
+      SELECT SECOND(window_start) AS s, COUNT(*) AS n FROM TUMBLE(TABLE ticks, DESCRIPTOR(ts), INTERVAL '10' SECOND)
+      GROUP BY window_start, window_end;"""
+    weir.write("job.sql", script)
+    deliver("a/1.csv", 1, 11, 31)
+    deliver("b/1.csv", 2, 12)
+    running = weir.start("run", "job.sql", "-p", parallelism, *QUICK_CHECKPOINTS)
+    running.wait_until(lambda: rows_in(weir.out))
+    deliver("b/2.csv", 13, 32)
+    running.wait_until(lambda: len(rows_in(weir.out)) > 1).stop().expect(0, " 0 late")
+    assert rows_in(weir.out) == [{"s": 0, "n": 2}, {"s": 10, "n": 3}]

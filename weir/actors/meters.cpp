@@ -73,6 +73,13 @@ void OperatorMeter::on_output(const Batch& batch, std::size_t port) {
 }
 
 OperatorVitals OperatorMeter::read(Instant::duration interval) {
+  if (now_.rows_out > rows_out_before_) {
+    now_.fruitless_rows = 0;
+    now_.fruitless_for = {};
+  } else if (now_.rows_in > rows_in_before_) {
+    now_.fruitless_rows += now_.rows_in - rows_in_before_;
+    now_.fruitless_for += std::chrono::floor<Duration>(interval);
+  }
   OperatorVitals vitals = now_;
   vitals.rows_in_per_second = per_second(now_.rows_in - std::exchange(rows_in_before_, now_.rows_in), interval);
   vitals.rows_out_per_second = per_second(now_.rows_out - std::exchange(rows_out_before_, now_.rows_out), interval);

@@ -194,11 +194,12 @@ void ClusterJob::close() {
         ended_job_.reset();
         held_folders_.reset();
         const LogSubject about(record_.view.id);
-        agenda_.environment().log("the job " + record_.view.name + " " +
-                                  (state == JobState::failed
-                                       ? "has failed: " + with_stack_trace(record_.view.failures.back())
-                                   : state == JobState::finished ? "has finished"
-                                                                 : "is cancelled"));
+        const std::string job = "the job " + record_.view.name;
+        if (state == JobState::failed) {
+          agenda_.environment().warn(job + " has failed: " + with_stack_trace(record_.view.failures.back()));
+        } else {
+          agenda_.environment().log(job + (state == JobState::finished ? " has finished" : " is cancelled"));
+        }
         context_.reconcile_soon();
       });
 }

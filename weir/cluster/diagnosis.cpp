@@ -17,6 +17,7 @@ using Role = OperatorVitals::Role;
 using Subtask = OperatorView::Subtask;
 
 constexpr Duration overdue_checkpoint = std::chrono::seconds{5};
+constexpr Duration drought = std::chrono::seconds{10};
 constexpr double saturated = 0.8;
 constexpr double mostly = 0.5;
 constexpr double skewed = 1.5;  // times a subtask's even share of the rows
@@ -102,7 +103,11 @@ class Examination {
       }
       const bool filters = op.role() == Role::transform || op.role() == Role::source;
       const bool should_emit = filters || (op.role() == Role::other && first_due(op) == nullptr);
-      if (!should_emit || rows <= late || op.total(&OperatorVitals::rows_out) > 0) continue;
+      if (!should_emit || rows <= late) continue;
+      if (op.total(&OperatorVitals::rows_out) > 0) {
+        look_for_drought(op);
+        continue;
+      }
       add(Cause::filtered, op.name(),
           fmt::format("'{}' has got {}{} and {}.", op.name(), format_count(rows, "row"), since(),
                       op.role() == Role::source ? "the query's filter has let none through"
@@ -158,6 +163,19 @@ class Examination {
     const bool is_first_attempt =
         job_.restarts == 0 && job_.counters_at_start.records_in == 0 && job_.operations.empty();
     return is_first_attempt ? "" : " since the job last started";
+  }
+
+  /// It has emitted before, so it may only be looking for something rare.
+  void look_for_drought(const OperatorView& op) {
+    Duration shortest = Duration::max();
+    for (const Subtask& subtask : op.subtasks) {
+      const OperatorVitals& vitals = *subtask.vitals;
+      if (vitals.rows_in_per_second > 0 && is_running(subtask)) shortest = std::min(shortest, vitals.fruitless_for);
+    }
+    if (shortest < drought || shortest == Duration::max()) return;
+    add(Cause::filtered, op.name(),
+        fmt::format("'{}' has emitted nothing for {}, although it has got {}.", op.name(), roughly(shortest),
+                    format_count(op.total(&OperatorVitals::fruitless_rows), "more row")));
   }
 
   void look_at_source(const OperatorView& op) {

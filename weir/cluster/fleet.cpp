@@ -108,7 +108,7 @@ void Fleet::lose_member(const std::string& node, const std::string& reason) {
   std::erase_if(questions_, [&](const auto& entry) { return entry.second.node == node; });
   const std::string loss = "the TaskManager at " + member.node.address +
                            (member.is_draining && member.workers == 0 ? " has left" : " is lost: " + reason);
-  if (member.node.slots > 0) agenda_.environment().log(loss);
+  if (member.node.slots > 0) member.is_draining ? agenda_.environment().log(loss) : agenda_.environment().warn(loss);
   std::vector<std::string> tickets;
   for (const auto& [ticket, worker] : workers_) {
     if (worker.node == node) tickets.push_back(ticket);

@@ -18,6 +18,7 @@ class ForwardingEnvironment : public Environment {
   void run_blocking(std::function<void()> work) override { base_.run_blocking(std::move(work)); }
   void print(std::string_view lines) override { base_.print(lines); }
   void log(const std::string& event) override { base_.log(event); }
+  void warn(const std::string& event) override { base_.warn(event); }
   void reach(std::string_view step) override { base_.reach(step); }
 
  private:

@@ -143,7 +143,7 @@ void JobRun::on_event(const JobEvent& event) {
     ++view_.restarts;
     set_state(view_, JobState::restarting, environment.now());
     const LogSubject about(view_.id);
-    environment.log(std::string("the job restarts: ") + restarting->cause.what());
+    environment.warn(std::string("the job restarts: ") + restarting->cause.what());
     keeper_.save();
   } else if (const auto* ending = std::get_if<JobEnding>(&event)) {
     const JobEnded::How how = ending->outcome.how;

@@ -50,7 +50,7 @@ void Leadership::recover() {
                        [this, records](const std::optional<Error>& error) {
                          if (error) {
                            if (std::exchange(recovery_trouble_, error->what()).empty()) {
-                             agenda_.environment().log("cannot recover the jobs for now: " + recovery_trouble_);
+                             agenda_.environment().warn("cannot recover the jobs for now: " + recovery_trouble_);
                            }
                            return agenda_.after(retry_delay, [this] { recover(); });
                          }

@@ -37,7 +37,7 @@ void RecordKeeper::write() {
     if (error && !has_given_up_) {
       if (std::exchange(trouble_, error->what()).empty()) {
         const LogSubject about(record_.view.id);
-        agenda_.environment().log("cannot store the job for now: " + trouble_);
+        agenda_.environment().warn("cannot store the job for now: " + trouble_);
       }
       return agenda_.after(retry_delay, [this] { write(); });
     }

@@ -120,7 +120,7 @@ void TaskManager::lose_leader(const std::string& reason, bool is_refusal) {
   for (const std::string& ticket : std::exchange(workers_, {})) launcher_.kill(ticket, false);
   const std::string trouble = (has_joined_.exchange(false) ? "lost" : "cannot join") +
                               std::string(" the JobManager at ") + dialled_ + ": " + reason;
-  if (std::exchange(last_trouble_, trouble) != trouble) agenda_.environment().log(trouble);
+  if (std::exchange(last_trouble_, trouble) != trouble) agenda_.environment().warn(trouble);
   if (on_drained_) std::exchange(on_drained_, nullptr)();
   dialled_ = leader_;
   retry_delay_ = std::clamp(2 * retry_delay_, first_retry_delay, longest_retry_delay);

@@ -29,6 +29,8 @@ class Environment {
   virtual void print(std::string_view lines) = 0;
   /// Tells the operator of something that has happened in a cluster.
   virtual void log(const std::string& /*event*/) {}
+  /// The same for something that has gone wrong.
+  virtual void warn(const std::string& event) { log(event); }
   /// Announces a named step of a checkpoint or a commit, so that the simulator can crash exactly there.
   virtual void reach(std::string_view /*step*/) {}
 };

@@ -82,6 +82,7 @@ class SystemEnvironment final : public Environment {
     print_clear_of_status_line(lines);
   }
   void log(const std::string& event) override { spdlog::info("{}", event); }
+  void warn(const std::string& event) override { spdlog::warn("{}", event); }
   void reach(std::string_view step) override {
     if (freeze_at_ == nullptr || step != freeze_at_ || freezes_in_.fetch_sub(1) != 1) return;
     std::ignore = std::raise(SIGSTOP);

@@ -48,6 +48,8 @@ struct OperatorVitals {
   std::uint64_t rows_in = 0;   // of a source: those that it has decoded, before any filter of its own
   std::uint64_t rows_out = 0;  // without late rows
   std::uint64_t late_rows = 0;
+  std::uint64_t fruitless_rows = 0;  // those that it has got since it last emitted
+  Duration fruitless_for{0};         // how long it has been getting them
   double rows_in_per_second = 0;
   double rows_out_per_second = 0;
   double busy = 0;  // its part of the task's
@@ -62,8 +64,9 @@ struct OperatorVitals {
 
   bool operator==(const OperatorVitals&) const = default;
 };
-WEIR_RECORD(OperatorVitals, name, role, rows_in, rows_out, late_rows, rows_in_per_second, rows_out_per_second, busy,
-            watermark, state_bytes, due, splits, hidden_rows, waits_for_roll, commonest_key, commonest_key_share)
+WEIR_RECORD(OperatorVitals, name, role, rows_in, rows_out, late_rows, fruitless_rows, fruitless_for, rows_in_per_second,
+            rows_out_per_second, busy, watermark, state_bytes, due, splits, hidden_rows, waits_for_roll, commonest_key,
+            commonest_key_share)
 
 struct Vitals {
   double busy = 0;                        // it works, is ready to, or waits for an operator's own I/O

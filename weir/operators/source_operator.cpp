@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "weir/core/pace.hpp"
+#include "weir/operators/folder_watch.hpp"
 #include "weir/operators/partition_tracker.hpp"
 #include "weir/operators/split_state.hpp"
 #include "weir/operators/split_version.hpp"
@@ -40,6 +41,7 @@ class SourceOperator final : public Operator {
       partitions_.emplace(*node_.source, stored_.as<SplitState>(), subtask_, reader_context_);
       return;
     }
+    if (discovers() && has_split_watermarks()) watch_.emplace(context().monitor());
     // After a restart, the plan's listing may hold splits that have since been read and forgotten.
     std::vector<SplitState> all = discovers() ? reconcile_splits(stored_.as<SplitState>(), list(), traits_)
                                               : reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
@@ -71,10 +73,11 @@ class SourceOperator final : public Operator {
     // The split that was just read is not waiting yet, and the wake may be meant for it.
     if (last_read_) last_read_->is_woken = true;
     for (const std::size_t index : std::exchange(waiting_, {})) ready_.insert(turn_of(index));
-    if (now >= next_discovery_) {
+    if (now >= next_discovery_ || (follows_folder() && watch_->of_folder() > followed_)) {
       discover();
       next_discovery_ = now + traits_.discovery_interval;
     }
+    status_changed_ = status_changed_ || (follows_folder() && !awaits_files());
     schedule_wake();
   }
 
@@ -101,7 +104,7 @@ class SourceOperator final : public Operator {
   }
 
   void add_vitals(OperatorVitals& vitals) const override {
-    if (subtask_.batch_mode || !(traits_.has_timestamps || node_.stamps_splits)) return;
+    if (!has_split_watermarks()) return;
     SplitVitals& all = vitals.splits.emplace();
     for (std::size_t index = 0; index < splits_.size(); ++index) {
       const Timestamp watermark = watermarks().watermark(index);
@@ -131,6 +134,14 @@ class SourceOperator final : public Operator {
   bool reads_in_order() const { return !traits_.partitioned && (traits_.bounded || discovers()); }
   /// Until then it is neither idle nor finished, whatever splits it has.
   bool awaits_partitions() const { return partitions_ && !partitions_->may_read(); }
+  bool has_split_watermarks() const { return !subtask_.batch_mode && (traits_.has_timestamps || node_.stamps_splits); }
+  Duration idle_timeout() const { return traits_.idle_timeout.value_or(subtask_.settings.idle_timeout); }
+  bool follows_folder() const { return watch_ && unfinished_ == 0 && !announced_idle_; }
+  /// The folder has not been silent for long enough to be idle.
+  bool awaits_files() const {
+    return watch_ &&
+           (idle_timeout() == Duration::zero() || subtask_.environment.steady_now() - last_file_ < idle_timeout());
+  }
   bool emits_marks() const { return traits_.has_timestamps && !node_.stamps_splits && !subtask_.batch_mode; }
   WatermarkMerger& watermarks() const { return subtask_.split_watermarks; }
 
@@ -165,7 +176,7 @@ class SourceOperator final : public Operator {
     const Reading& split = splits_.emplace_back(Reading{.state = std::move(state)});
     splits_.back().ranked_at = split.state.watermark;
     watermarks().set_active(index, !split.state.finished);
-    if (split.state.finished) return;
+    if (split.state.finished) return watch_ ? watch_->reach(split.state.watermark) : void();
     ++unfinished_;
     ready_.insert(turn_of(index));
   }
@@ -184,14 +195,22 @@ class SourceOperator final : public Operator {
   bool owns(const Split& split) const { return checksum(split.id) % subtask_.parallelism == subtask_.subtask; }
 
   void discover() {
+    if (watch_) followed_ = watch_->of_folder();  // Any file that came before that time is in the listing.
     std::vector<Split> listed = list();
     forget_all_but(listed);
     compact();
+    bool has_new_files = false;
     for (Split& split : listed) {
-      if (!owns(split) || known_.contains(split.id) || !SplitVersion::parse(split.version).is_settled) continue;
+      if (!owns(split) || known_.contains(split.id)) continue;
+      has_new_files = true;
+      if (!SplitVersion::parse(split.version).is_settled) continue;
       adopt({.split = std::move(split)});
       status_changed_ = true;
     }
+    if (!watch_ || has_new_files || unfinished_ > 0 || followed_ <= watch_->reached()) return;
+    adopt({.watermark = followed_, .finished = true});
+    last_file_ = subtask_.environment.steady_now();
+    status_changed_ = true;
   }
 
   /// Forgets the finished splits that are gone or replaced. Throws if one has changed, since nothing would read that.
@@ -347,10 +366,13 @@ class SourceOperator final : public Operator {
       close_reader(read.index);
       watermarks().set_active(read.index, false);
       --unfinished_;
+      last_file_ = now;
+      if (watch_) watch_->reach(split.ranked_at);
+      schedule_wake();
       return true;
     }
     // Only a read that finds nothing makes a split idle, so back-pressure cannot.
-    const Duration timeout = traits_.idle_timeout.value_or(subtask_.settings.idle_timeout);
+    const Duration timeout = idle_timeout();
     const bool is_fetching = read.status.kind == ReadStatus::Kind::fetching;
     const bool may_go_idle = !split.idle && !is_fetching && timeout > Duration::zero();
     const bool goes_idle = may_go_idle && split.silent_since <= read_began_ - timeout;
@@ -370,12 +392,15 @@ class SourceOperator final : public Operator {
   }
 
   void announce_idleness() {
-    const bool idle = !watermarks().any_active() && !awaits_partitions();
-    if (std::exchange(announced_idle_, idle) != idle) context().set_idle(idle);
+    const bool idle = !watermarks().any_active() && !awaits_partitions() && !awaits_files();
+    if (std::exchange(announced_idle_, idle) == idle) return;
+    context().set_idle(idle);
+    if (watch_) schedule_wake();
   }
 
   void schedule_wake() {
     Instant next = next_discovery_;
+    if (follows_folder()) next = std::min(next, subtask_.environment.steady_now() + FolderWatch::look_interval);
     for (const std::size_t index : waiting_) next = std::min(next, splits_[index].wait_until);
     context().wake_at(next);
   }
@@ -396,6 +421,9 @@ class SourceOperator final : public Operator {
   std::size_t unfinished_ = 0;
   std::unordered_map<std::string, std::size_t> known_;  // if it discovers: the place of each id in splits_
   Instant next_discovery_ = never;
+  std::optional<FolderWatch> watch_;
+  Timestamp followed_ = start_of_time;                     // the folder's watermark before the last listing
+  Instant last_file_ = subtask_.environment.steady_now();  // of any subtask
 
   std::uint64_t reads_ = 0;
   Instant read_began_;

@@ -48,6 +48,10 @@ class KeyIndex::View {
     __builtin_prefetch(&addresses_[slot].sub);
   }
 
+  void prefetch_long_key(Slot slot) const {
+    if (const Key& key = addresses_[slot].key; key.is_long()) __builtin_prefetch(key.bytes().data());
+  }
+
   bool holds(Slot slot, const Key& key, std::int64_t sub) const {
     return slot != no_slot && addresses_[slot].key == key && addresses_[slot].sub == sub;
   }
@@ -101,12 +105,16 @@ void KeyIndex::insert_each(std::size_t count, KeyAt key_at, SubAt sub_at, Slot* 
     return;
   }
   // A pipeline of three stages, some keys apart: ask for the bucket, ask for the address that it names, compare.
+  // A long key's bytes are asked for in between.
   constexpr std::size_t lead = 16;
   for (std::size_t i = 0; i < count + 2 * lead; ++i) {
     if (i < count) view.prefetch_bucket(slots[i] = tag_of(key_at(i), sub_at(i)));
     if (const std::size_t second = i - lead; second < count) {
       slots[second] = view.likely_slot(slots[second]);
       if (slots[second] != no_slot) view.prefetch_address(slots[second]);
+    }
+    if (const std::size_t soon = i - 3 * lead / 2; soon < count && key_at(soon).is_long() && slots[soon] != no_slot) {
+      view.prefetch_long_key(slots[soon]);
     }
     if (const std::size_t third = i - 2 * lead;
         third < count && !view.holds(slots[third], key_at(third), sub_at(third))) {

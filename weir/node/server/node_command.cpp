@@ -83,6 +83,8 @@ class RunFolderKeeper final : public RunKeeper {
     if (job.outline.has_lasting_output || folder.read_note()) {
       const std::optional<Checkpoint> latest = CheckpointFolder(*environment, folder.checkpoints()).load();
       if (!latest || !latest->manifest.run.finished || latest->manifest.has_commits()) return;
+      // Files keep the same command from repeating its output. For other sinks, only this folder does.
+      if (latest->manifest.run.outputs.empty()) return;
     }
     folder.forget_run();
   }
