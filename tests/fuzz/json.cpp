@@ -3,11 +3,12 @@
 //
 // Instruments: weir/connectors/formats/json_*.cpp
 // Instruments: weir/sql/connectors/json_*.cpp weir/sql/connectors/frame_builder.cpp
+// Instruments: weir/sql/data/json_cursor.cpp
 // Instruments: weir/sql/functions/json_document.cpp weir/sql/functions/json_path.cpp
 #include <array>
 
 #include "tests/fuzz/decoding.hpp"
-#include "weir/sql/connectors/json_cursor.hpp"
+#include "weir/sql/data/json_cursor.hpp"
 #include "weir/sql/functions/json_document.hpp"
 
 namespace weir::fuzz {
@@ -31,16 +32,17 @@ bool query_json(std::string_view bytes) {
   const sql::JsonToken token = cursor.value();
   const std::size_t values = token.kind != sql::JsonToken::Kind::invalid && cursor.at_end() ? count_values(token) : 0;
 
-  static sql::JsonDocument document;
-  const sql::JsonNode* root = document.parse(padded.text());
+  static sql::JsonDocumentParser parser;
+  sql::TextArena arena;
+  const sql::JsonNode* root = sql::JsonDocument(parser.parse(arena, padded.text())).root();
   if (root == nullptr) return false;
   const bool is_shallow = std::ranges::count(bytes, '[') + std::ranges::count(bytes, '{') < 20;
-  require(values == root->size || !is_shallow, "the cursor reads what a document does");
+  require(values == root->size() || !is_shallow, "the cursor reads what a document does");
   std::string text;
   root->append_to(text);
   std::vector<const sql::JsonNode*> picked;
   if (path.fault().empty() && is_shallow) path.select(*root, picked);
-  require(document.parse(text) != nullptr, "a document's text is JSON");
+  require(sql::JsonDocument(parser.parse(arena, text)).root() != nullptr, "a document's text is JSON");
   return true;
 }
 
