@@ -14,7 +14,7 @@ namespace {
 bool exists(const char* path) { return ::access(path, F_OK) == 0; }
 
 // Stack traces must name the next three.
-[[gnu::noinline, gnu::no_sanitize("undefined")]] void write_to_nowhere() {
+[[gnu::noinline]] __attribute__((no_sanitize("undefined"))) void write_to_nowhere() {
   int* volatile nowhere = nullptr;
   *nowhere = 1;  // NOLINT(clang-analyzer-core.NullDereference)
 }

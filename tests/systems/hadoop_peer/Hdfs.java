@@ -36,7 +36,7 @@ public final class Hdfs {
     Map.<String, Action>ofEntries(
             Map.entry("start", Hdfs::start),
             Map.entry("activate", command -> activate(command.get("index").asInt())),
-            Map.entry("stop_name_nodes", command -> cluster.shutdownNameNodes()),
+            Map.entry("stop_name_nodes", command -> stopNameNodes()),
             Map.entry("start_name_nodes", command -> startNameNodes()),
             Map.entry("stop_data_node", command -> stoppedDataNode = cluster.stopDataNode(0)),
             Map.entry("start_data_node", command -> cluster.restartDataNode(stoppedDataNode, true)),
@@ -77,6 +77,14 @@ public final class Hdfs {
   static void activate(int index) throws Exception {
     cluster.transitionToStandby(1 - index);
     cluster.transitionToActive(index);
+  }
+
+  /** A name node stops its RPC server first, and a web request that is under way then holds it up for a minute. */
+  static void stopNameNodes() throws Exception {
+    for (int index = 0; index < cluster.getNumNameNodes(); ++index) {
+      cluster.getNameNode(index).getHttpServer().stop();
+    }
+    cluster.shutdownNameNodes();
   }
 
   static void startNameNodes() throws Exception {
