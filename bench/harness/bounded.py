@@ -1,7 +1,6 @@
 """Times bounded queries over files on Weir and DuckDB. A file of bench/sql/bounded is one SELECT that both can read."""
 
 import re
-from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -35,28 +34,28 @@ def _duckdb_view(table: str, path: Path, input_format: str) -> str:
     return f"CREATE VIEW {table} AS FROM read_{input_format}('{quoted(path)}/*', {options}, columns = {{{types}}});"
 
 
-def _time(weir: Weir, script: str, command: Command, prepare: Callable[[Path], object]) -> tuple[float, str]:
-    """The median time of the whole process, and the tally of its output."""
-    seconds = []
+def _time(weir: Weir, script: str, command: Command) -> tuple[float, list[str]]:
+    """The median time of the whole process, and the tally of each run's output."""
+    seconds, tallies = [], []
     for _ in range(weir.repeat):
         with files.scratch() as folder:
             (folder / "job.sql").write_text(script)
-            prepare(folder / "out")
+            (folder / "out").mkdir()
             seconds.append(process.run(command, folder).seconds)
-            tally = weir.tally(folder / "out")
-    return median(seconds), tally
+            tallies.append(weir.tally(folder / "out"))
+    return median(seconds), tallies
 
 
 def _measure(query: Query, weir: Weir, _: Flink) -> list[Row]:
     views = [_duckdb_view(table, path, query.format) for table, path in query.tables(weir.build, DATA).items()]
     copy = f"COPY (\n{query.text}) TO 'out/part.json';"
     script = "\n".join(["SET threads = 2; SET preserve_insertion_order = false;", *views, copy])
-    peer, expected = _time(weir, script, [_duckdb(), "-bail", "-f", "job.sql"], Path.mkdir)
+    peer, expected = _time(weir, script, [_duckdb(), "-bail", "-f", "job.sql"])
     sink = "CREATE TABLE sink WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json') AS"
     command: Command = [weir.build / "weir", "run", "job.sql", "-p", 2, "-Dexecution.checkpointing.dir=checkpoints"]
-    own, got = _time(weir, f"{query.definitions(weir.build, DATA)}\n{sink}\n{query.text};", command, str)
-    check_tallies([expected, got])
-    if figure(got, "results") == 0:
+    own, got = _time(weir, f"{query.definitions(weir.build, DATA)}\n{sink}\n{query.text};", command)
+    check_tallies(expected + got)
+    if figure(got[0], "results") == 0:
         raise BenchError("both engines gave no rows")
     _measured.append((own, peer))
     return [faster(query.name, own, Peer(peer, False), 1)]
