@@ -97,6 +97,12 @@ TEST_CASE("times and amounts are spelled briefly") {
   CHECK(format_bytes(3U << 19U) == "1.5 MiB");
 }
 
+TEST_CASE("the time between two others has a sign, and does not overflow") {
+  CHECK(time_between(from_millis(7), from_millis(-3)) == -10ms);
+  CHECK(time_between(start_of_time, from_millis(0)) == Duration::max());
+  CHECK(time_between(end_of_time, start_of_time) == Duration::min());
+}
+
 TEST_CASE("a time zone handles the hours that clocks skip and repeat") {
   const TimeZone berlin("Europe/Berlin");
   const Timestamp spring = Date{2021y / 3 / 28};

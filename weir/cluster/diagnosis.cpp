@@ -36,10 +36,6 @@ std::string roughly(Duration span) {
   return format_duration(span < seconds{1} ? span : floor<seconds>(span));
 }
 
-Duration distance(Timestamp earlier, Timestamp later) {
-  return saturating_add(later, -earlier.time_since_epoch()).time_since_epoch();
-}
-
 bool is_running(const Subtask& subtask) { return subtask.task->state == TaskView::State::running; }
 
 /// The subtask that has the earliest thing due, if any has one.
@@ -226,7 +222,7 @@ class Examination {
     const std::string how =
         slowest->slowest_watermark == start_of_time
             ? "has given no record, and holds the watermark back while others have reached " + format_timestamp(highest)
-            : "holds the watermark back by " + roughly(distance(slowest->slowest_watermark, highest)) + ", at " +
+            : "holds the watermark back by " + roughly(time_between(slowest->slowest_watermark, highest)) + ", at " +
                   format_timestamp(slowest->slowest_watermark);
     add(Cause::watermark, source->name,
         fmt::format("The split '{}' of '{}' {}. So '{}' waits with its next {}.{}", slowest->slowest, source->name, how,
@@ -245,7 +241,7 @@ class Examination {
     if (is_finite(vitals.watermark)) {
       text =
           waits + fmt::format("for the watermark, which is at {} and has {} to go.", format_timestamp(vitals.watermark),
-                              roughly(std::max(distance(vitals.watermark, due.time), Duration::zero())));
+                              roughly(std::max(time_between(vitals.watermark, due.time), Duration::zero())));
     }
     if (job_.counters.far_future == 0) return text;
     return text + " It was not moved by " + format_count(job_.counters.far_future, "record") +

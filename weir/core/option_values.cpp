@@ -170,8 +170,7 @@ bool means_nothing_here(Text key) {
                                                  "taskmanager.memory.network.",
                                                  "taskmanager.memory.process.",
                                                  "taskmanager.memory.task.",
-                                                 "taskmanager.network.",
-                                                 "taskmanager.numberOfTaskSlots"});
+                                                 "taskmanager.network."});
   return std::ranges::any_of(prefixes, [&](Text prefix) { return key.starts_with(prefix); });
 }
 

@@ -19,7 +19,7 @@ namespace {
 using namespace option;
 
 struct Option {
-  Text keys;  // the key, then any older spellings, separated by spaces
+  Text keys;  // as newest_key() takes them
   void (*apply)(Settings&, Text);
 };
 

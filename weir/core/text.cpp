@@ -30,10 +30,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return costs.back();
 }
 
-}  // namespace
-
-namespace {
-
 std::string escaped(std::string_view text, std::string_view kept) {
   std::string out;
   for (std::size_t at = 0; at < text.size(); ++at) {

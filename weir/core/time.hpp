@@ -33,6 +33,15 @@ constexpr Timestamp saturating_add(Timestamp time, Duration offset) {
   return from_millis(sum);
 }
 
+/// to - from, stopping at the least and the greatest Duration.
+constexpr Duration time_between(Timestamp from, Timestamp to) {
+  std::int64_t millis = 0;
+  if (__builtin_sub_overflow(to_millis(to), to_millis(from), &millis)) {
+    return to < from ? Duration::min() : Duration::max();
+  }
+  return Duration{millis};
+}
+
 /// The remainder in [0, divisor), also for negative values.
 constexpr std::int64_t floor_mod(std::int64_t value, std::int64_t divisor) {
   const std::int64_t remainder = value % divisor;

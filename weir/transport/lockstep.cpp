@@ -17,8 +17,7 @@ void Lockstep::update(Timestamp watermark, Instant now, bool is_holding) {
   if (now < next_check()) return;
   const Instant::duration elapsed = now - std::exchange(period_began_, now);
   const Timestamp before = std::exchange(watermark_then_, watermark);
-  const Duration advance =
-      before == start_of_time ? Duration{0} : saturating_add(watermark, -before.time_since_epoch()).time_since_epoch();
+  const Duration advance = before == start_of_time ? Duration{0} : time_between(before, watermark);
   if (advance / replay_speed >= std::chrono::floor<Duration>(elapsed)) {
     quick_periods_ = std::min(quick_periods_ + 1, periods_of_replay);
     stride_ = advance;

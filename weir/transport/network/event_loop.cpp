@@ -1,6 +1,5 @@
 #include "weir/transport/network/event_loop.hpp"
 
-#include <csignal>
 #include <future>
 #include <mutex>
 #include <thread>
@@ -59,12 +58,6 @@ class EventLoop::Core {
   }
 
   void run() {
-    // OpenSSL writes without MSG_NOSIGNAL.
-    sigset_t broken_pipe;
-    ::sigemptyset(&broken_pipe);
-    ::sigaddset(&broken_pipe, SIGPIPE);
-    ::pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-
     // The multiplexer needs an actor system, but runs no actors. This scheduler is the one that starts no threads.
     caf::actor_system_config configuration;
     configuration.set("scheduler.policy", caf::atom("testing"));
