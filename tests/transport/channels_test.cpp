@@ -30,8 +30,9 @@ Batch mark_at(std::int64_t millis) {
 
 /// A gate with channels that all have timestamps.
 struct Gate : Mailboxes {
-  explicit Gate(std::size_t channels)
-      : gate(std::vector<InputChannel>(channels, {.sender = {0, 0}, .input = 0, .timed = true, .waits_for_time = true}),
+  explicit Gate(std::size_t channels, std::optional<std::size_t> team = {})
+      : gate(std::vector<InputChannel>(
+                 channels, {.sender = {0, 0}, .input = 0, .timed = true, .team = team, .waits_for_time = true}),
              *this, batch_size) {}
 
   /// What the gate gives out once it has got this element.
@@ -155,6 +156,18 @@ TEST_CASE("the watermark is that of the slowest active channel, and never goes b
   CHECK(gate.after(1, Idleness{false}) == "active ");
   CHECK(gate.after(1, mark_at(8)).empty());
   CHECK(gate.after(1, mark_at(12)) == "mark 12 ");
+}
+
+TEST_CASE("a team is idle only together, and a member that has ended holds nothing back") {
+  Gate gate(3, 0);
+  for (const std::size_t channel : {0, 1, 2}) gate.after(channel, mark_at(std::int64_t{10} << channel));
+  CHECK(gate.after(0, Idleness{true}).empty());
+  CHECK(gate.after(0, EndOfInput{}) == "mark 20 ");
+  CHECK(gate.after(1, Idleness{true}).empty());
+  CHECK(gate.after(2, Idleness{true}) == "mark 40 idle ");
+  CHECK(gate.after(2, Idleness{false}) == "active ");
+  CHECK(gate.after(2, mark_at(60)).empty());
+  CHECK(gate.after(1, mark_at(50)) == "mark 50 ");
 }
 
 TEST_CASE("when all channels are idle, the watermark is the same in any order") {

@@ -27,6 +27,8 @@ class WatermarkMerger {
   void merge(std::size_t input, std::vector<Mark>& marks);
   /// The result, if it has risen since it was last given out.
   std::optional<Timestamp> poll();
+  /// The result as it was last given out.
+  Timestamp given() const { return given_; }
 
  private:
   struct Input {

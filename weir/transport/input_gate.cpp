@@ -1,6 +1,7 @@
 #include "weir/transport/input_gate.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace weir {
 namespace {
@@ -14,11 +15,20 @@ InputGate::InputGate(std::span<const InputChannel> channels, Links& links, std::
     : links_(links),
       aligns_(aligns),
       pace_(work_in_flight / std::max<std::size_t>(channels.size(), 1), max_batches_in_flight * batch_size) {
+  std::map<std::size_t, std::size_t> team_indexes;
   for (const InputChannel& wiring : channels) {
-    channels_.emplace_back().wiring = wiring;
-    // A stream without timestamps holds nothing back.
-    watermarks_.set_active(watermarks_.add(), wiring.timed);
+    const std::size_t index = watermarks_.add();
+    Channel& channel = channels_.emplace_back();
+    channel.wiring = wiring;
+    channel.team = wiring.team ? team_indexes.try_emplace(*wiring.team, teams_.size()).first->second : teams_.size();
+    if (channel.team == teams_.size()) teams_.emplace_back();
+    teams_[channel.team].members.push_back(index);
+    awake_by_input_.resize(std::max(awake_by_input_.size(), wiring.input + 1));
+    set_awake(index, true);
+    timed_ += wiring.timed ? 1 : 0;
   }
+  open_ = channels_.size();
+  open_timed_ = timed_;
 }
 
 void InputGate::receive(ChannelMessage message) {
@@ -29,7 +39,7 @@ void InputGate::receive(ChannelMessage message) {
 
 std::optional<Element> InputGate::next(Instant now) {
   pace_.measure(std::exchange(last_rows_, 0), now - last_taken_);
-  lockstep_.update(watermark_, now, !ahead_.empty());
+  lockstep_.update(watermarks_.given(), now, !ahead_.empty());
   while (out_.empty()) {
     const auto caught_up = std::ranges::partition(ahead_, [this](std::size_t index) { return is_ahead(index); });
     ready_.insert(ready_.end(), caught_up.begin(), caught_up.end());
@@ -62,12 +72,11 @@ void InputGate::take_from(std::size_t index, Instant now) {
   if (!channel.queue.empty()) ready_.push_back(index);
   if (auto* batch = std::get_if<Batch>(&element)) return take_batch(index, std::move(*batch), now);
   if (const auto* barrier = std::get_if<Barrier>(&element)) return take_barrier(*barrier);
-  if (const auto* idleness = std::get_if<Idleness>(&element)) {
-    channel.is_idle = idleness->idle;
-  } else {
-    channel.has_ended = true;
-  }
-  on_status_change(index);
+  const bool was_awake = channel.is_awake();
+  const auto* idleness = std::get_if<Idleness>(&element);
+  idleness != nullptr ? void(channel.is_idle = idleness->idle) : end_channel(index);
+  if (channel.is_awake() != was_awake) set_awake(index, !was_awake);
+  on_status_change(channel.wiring);
 }
 
 void InputGate::take_batch(std::size_t index, Batch batch, Instant now) {
@@ -83,34 +92,18 @@ void InputGate::take_batch(std::size_t index, Batch batch, Instant now) {
                 Credit{channel.wiring.sender.channel, std::exchange(channel.batches_owed, 0),
                        std::exchange(channel.rows_owed, 0), channel.window});
   }
-  if (!channel.holds_watermark && channel.wiring.team && !batch.marks.empty()) wait_for_team(channel, batch);
+  if (!watermarks_.is_active(index) && channel.wiring.team && !batch.marks.empty()) wait_for_team(channel, batch);
   watermarks_.merge(index, batch.marks);
-  if (!batch.marks.empty()) watermark_ = batch.marks.back().time;
   if (!batch.empty()) out_.emplace_back(std::move(batch));
 }
 
 /// The wall clock can move the watermark of an idle team. It counts once it has come through all of them.
 void InputGate::wait_for_team(Channel& channel, Batch& batch) {
   Timestamp least = channel.idle_watermark = batch.marks.back().time;
-  for (const Channel& other : channels_) {
-    if (other.wiring.team == channel.wiring.team && !other.has_ended) least = std::min(least, other.idle_watermark);
+  for (const std::size_t member : teams_[channel.team].members) {
+    if (!channels_[member].has_ended) least = std::min(least, channels_[member].idle_watermark);
   }
   batch.marks = {{batch.size(), least}};
-}
-
-void InputGate::update_activity(std::size_t index) {
-  const Channel& changed = channels_[index];
-  const auto is_in_team = [&](const Channel& channel) {
-    return &channel == &changed || (changed.wiring.team && channel.wiring.team == changed.wiring.team);
-  };
-  const bool is_active = std::ranges::any_of(
-      channels_, [&](const Channel& channel) { return is_in_team(channel) && !channel.is_idle && !channel.has_ended; });
-  for (std::size_t member = 0; member < channels_.size(); ++member) {
-    Channel& channel = channels_[member];
-    if (!is_in_team(channel)) continue;
-    channel.holds_watermark = is_active && channel.wiring.timed && !channel.has_ended;
-    watermarks_.set_active(member, channel.holds_watermark);
-  }
 }
 
 void InputGate::take_barrier(const Barrier& barrier) {
@@ -122,26 +115,39 @@ void InputGate::take_barrier(const Barrier& barrier) {
   }
 }
 
-void InputGate::on_status_change(std::size_t index) {
-  const auto is_quiet = [](const Channel& channel) { return channel.is_idle || channel.has_ended; };
-  const auto all = [&](const auto& test) { return std::ranges::all_of(channels_, test); };
-  const Channel& changed = channels_[index];
-  update_activity(index);
-  if (all([](const Channel& channel) { return channel.has_ended; })) return void(out_.emplace_back(EndOfInput{}));
+/// While any of a team is awake, all of it that has timestamps and has not ended holds the watermark back.
+void InputGate::set_awake(std::size_t index, bool is_awake) {
+  Team& team = teams_[channels_[index].team];
+  const bool was_team_awake = team.awake > 0;
+  for (std::size_t* count : {&team.awake, &awake_by_input_[channels_[index].wiring.input]}) {
+    is_awake ? ++*count : --*count;
+  }
+  if (was_team_awake == (team.awake > 0)) return;
+  for (const std::size_t member : team.members) {
+    watermarks_.set_active(member, is_awake && channels_[member].wiring.timed && !channels_[member].has_ended);
+  }
+}
 
-  const bool is_timed = !all([](const Channel& channel) { return !channel.wiring.timed; });
-  const bool time_has_ended =
-      is_timed && all([](const Channel& channel) { return !channel.wiring.timed || channel.has_ended; });
-  const bool is_idle = !time_has_ended && (is_timed ? !watermarks_.any_active() : all(is_quiet));
+void InputGate::end_channel(std::size_t index) {
+  Channel& channel = channels_[index];
+  if (std::exchange(channel.has_ended, true)) return;
+  --open_;
+  open_timed_ -= channel.wiring.timed ? 1 : 0;
+  watermarks_.set_active(index, false);
+}
+
+void InputGate::on_status_change(const InputChannel& changed) {
+  if (open_ == 0) return void(out_.emplace_back(EndOfInput{}));
+  const bool time_has_ended = timed_ > 0 && open_timed_ == 0;
+  const bool is_idle =
+      timed_ > 0 ? !time_has_ended && !watermarks_.any_active() : std::ranges::max(awake_by_input_) == 0;
   if (is_idle_ && !is_idle) out_.emplace_back(Idleness{false});
-  if (const auto watermark = time_has_ended ? end_of_time : watermarks_.poll(); watermark && changed.wiring.timed) {
+  if (const auto watermark = time_has_ended ? end_of_time : watermarks_.poll(); watermark && changed.timed) {
     Batch batch;
-    batch.add_mark(watermark_ = *watermark);
+    batch.add_mark(*watermark);
     out_.emplace_back(std::move(batch));
   }
-  if (all([&](const Channel& channel) { return channel.wiring.input != changed.wiring.input || is_quiet(channel); })) {
-    out_.emplace_back(InputQuiet{changed.wiring.input});
-  }
+  if (awake_by_input_[changed.input] == 0) out_.emplace_back(InputQuiet{changed.input});
   if (!is_idle_ && is_idle) out_.emplace_back(Idleness{true});
   is_idle_ = is_idle;
 }

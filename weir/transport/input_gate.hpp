@@ -28,37 +28,52 @@ class InputGate {
 
  private:
   struct Channel {
+    bool is_awake() const { return !is_idle && !has_ended; }
+
     InputChannel wiring;
+    std::size_t team = 0;
     std::deque<Element> queue;
     bool is_aligning = false;  // its barrier has come, and it waits for the others
     bool is_idle = false;
     bool has_ended = false;
-    bool holds_watermark = true;
     Timestamp idle_watermark = start_of_time;  // the last that came while its team was idle
     std::size_t window = initial_window;
     std::size_t batches_owed = 0;
     std::size_t rows_owed = 0;
   };
 
+  /// A channel whose wiring names no team is one by itself.
+  struct Team {
+    std::vector<std::size_t> members;
+    std::size_t awake = 0;
+  };
+
   bool is_ahead(std::size_t index) const;
   void take_from(std::size_t index, Instant now);
   void take_batch(std::size_t index, Batch batch, Instant now);
   void wait_for_team(Channel& channel, Batch& batch);
-  void update_activity(std::size_t index);
   void take_barrier(const Barrier& barrier);
-  void on_status_change(std::size_t index);
+  void set_awake(std::size_t index, bool is_awake);
+  void end_channel(std::size_t index);
+  void on_status_change(const InputChannel& changed);
 
   Links& links_;
   bool aligns_;
   std::deque<Channel> channels_;
+  std::vector<Team> teams_;
   std::deque<std::size_t> ready_;   // the channels that have something and may be read, in turn
   std::vector<std::size_t> ahead_;  // those that have something and wait for the others
   Lockstep lockstep_;
-  Timestamp watermark_ = start_of_time;
   std::deque<Element> out_;
   std::size_t aligning_ = 0;
   WatermarkMerger watermarks_;
   bool is_idle_ = false;
+
+  // Counts of channels, so that the end or idleness of one does not cost a look at all others.
+  std::size_t open_ = 0;  // not ended
+  std::size_t timed_ = 0;
+  std::size_t open_timed_ = 0;
+  std::vector<std::size_t> awake_by_input_;
 
   Pace pace_;
   std::uint64_t rows_taken_ = 0;
