@@ -21,6 +21,7 @@ struct ManualLoop final : Loop {
     alarm = std::move(action);
   }
   void close() override {}
+  void ring() { std::exchange(alarm, nullptr)(); }
 
   std::vector<Instant> alarms;
   Action alarm;
@@ -33,19 +34,20 @@ class FakeHost final : public JobHost {
     master.start();
     run_works();
     report(TaskRunning{});
+    commands.clear();
   }
 
   void deploy(Attempt next) override { deployment = std::move(next); }
   void command(TaskCommand command) override { commands.push_back(command); }
 
   void run_works() { environment.run_works(); }
-  void report(decltype(TaskReport::news) news) { master.on_report({deployment.epoch, 0, {}, std::move(news)}); }
+  void report(TaskNews news) { master.on_report({deployment.epoch, 0, {}, std::move(news)}); }
   void fail(ErrorKind kind, const std::string& message) {
     report(TaskFailed{Error(kind, message)});
     report(TaskStopped{});
   }
   void restart() {
-    std::exchange(loop->alarm, nullptr)();
+    loop->ring();
     run_works();
     report(TaskRunning{});
   }
@@ -140,6 +142,17 @@ TEST_CASE("a crash ends a job that was about to restart or be cancelled") {
   host.master.on_request(RequestFailure{Error(ErrorKind::permanent, "a crash")});
   host.report(TaskStopped{});
   CHECK(host.seen<JobEnded>().at(0).error->what() == std::string("a crash"));
+}
+
+TEST_CASE("a transmission that is stopped during a deployment reaches the tasks once they run") {
+  FakeHost host;
+  host.fail(ErrorKind::transient, "first");
+  host.loop->ring();
+  host.run_works();
+  host.master.on_request(RequestTransmission{false});
+  CHECK(host.deployment.is_transmitting);
+  host.report(TaskRunning{});
+  CHECK_FALSE(std::get<SetTransmission>(host.commands.back()).is_on);
 }
 
 TEST_CASE("a drain takes no checkpoint before the last") {

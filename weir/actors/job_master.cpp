@@ -1,38 +1,13 @@
+// The job's attempts, from deployment to failure or end. job_master_checkpoints.cpp has what happens in between.
 #include "weir/actors/job_master.hpp"
-
-#include <algorithm>
-#include <set>
 
 #include "weir/core/text.hpp"
 
 namespace weir {
 namespace {
 
-// An idle job that has run this long is as well as one that makes progress.
-constexpr std::chrono::minutes settling_time{1};
 constexpr Duration first_interval_after_pause{50};
 constexpr Duration board_delay{50};
-
-std::uint64_t new_segment_bytes(const Manifest& manifest, const Manifest& previous) {
-  std::set<std::string_view> old_files;
-  for (const TaskSnapshot& task : previous.tasks) {
-    for (const SegmentInfo& segment : task.segments) old_files.insert(segment.file);
-  }
-  std::uint64_t bytes = 0;
-  for (const TaskSnapshot& task : manifest.tasks) {
-    for (const SegmentInfo& segment : task.segments) bytes += old_files.contains(segment.file) ? 0 : segment.bytes;
-  }
-  return bytes;
-}
-
-/// The checkpoint's commits are done.
-void write_savepoint(Environment& environment, Checkpoint checkpoint, const std::string& folder) {
-  checkpoint.manifest.forget_commits();
-  copy_segments(environment.storage(), checkpoint, folder);
-  CheckpointFolder(environment, folder).publish(checkpoint.manifest);
-}
-
-std::size_t index_of(const decltype(TaskReport::news)& news) { return news.index(); }
 
 Error with_note(const Error& error, const std::string& note) { return {error.kind(), error.what() + ("\n" + note)}; }
 
@@ -89,28 +64,23 @@ void JobMaster::deploy(Attempt attempt) {
   if (latest_->run.finished && !latest_->has_commits()) return end({.counters = latest_->counters});
   enter(Phase::deploying);
   barrier_ = {latest_->checkpoint, latest_->run.finished, latest_->run.finished};
-  running_ = finished_ = committed_ = 0;
   is_draining_ = false;
-  alive_ = tasks_;
+  roll_ = RollCall(tasks_);
   progress_.assign(tasks_, {});
-  heard_.assign(tasks_, {});
   posts_.assign(tasks_, {});
-  was_deployed_transmitting_ = attempt.is_transmitting = spec_.is_transmitting;
+  attempt.is_transmitting = spec_.is_transmitting;
   attempt_ = attempt.name;
   counters_at_start_ = latest_->counters;
   host_.deploy(std::move(attempt));
 }
 
 void JobMaster::on_report(TaskReport report) {
-  if (report.epoch != epoch_ || alive_ == 0) return;
-  heard_[report.task].set(report.news.index());
-  if (std::holds_alternative<TaskStopped>(report.news)) {
-    --alive_;
-    return on_stopped();
-  }
+  if (report.epoch != epoch_ || !has_tasks()) return;
+  const bool is_last = roll_.note(report.task, report.news);
+  if (std::holds_alternative<TaskStopped>(report.news)) return on_stopped();
   if (phase_ == Phase::stopping) return;
   if (report.observations) {
-    const bool has_finished = heard_[report.task].test(index_of(TaskFinished{}));
+    const bool has_finished = roll_.has_heard(report.task, TaskFinished{});
     on_observed({report.task, std::move(*report.observations), report.traffic, has_finished});
   }
   if (std::holds_alternative<CheckpointWanted>(report.news)) return on_request(RequestCheckpoint{});
@@ -118,15 +88,16 @@ void JobMaster::on_report(TaskReport report) {
   if (auto* taken = std::get_if<SnapshotTaken>(&report.news)) {
     pending_.tasks[report.task] = std::move(taken->snapshot);
     counters_at_barrier_[report.task] = report.counters;
-    if (++snapshots_ == tasks_) publish();
+    if (is_last) publish();
     return;
   }
   if (std::exchange(progress_[report.task], report.counters) != report.counters) {
     observer_(JobProgress{total(progress_)});
   }
-  if (std::holds_alternative<TaskRunning>(report.news) && ++running_ == tasks_) on_running();
-  if (std::holds_alternative<CommitsDone>(report.news) && ++committed_ == tasks_) on_committed();
-  if (std::holds_alternative<TaskFinished>(report.news) && ++finished_ == tasks_) on_request(RequestCheckpoint{});
+  if (!is_last) return;
+  if (std::holds_alternative<TaskRunning>(report.news)) on_running();
+  if (std::holds_alternative<CommitsDone>(report.news)) on_committed();
+  if (std::holds_alternative<TaskFinished>(report.news)) on_request(RequestCheckpoint{});
 }
 
 void JobMaster::on_request(const JobRequest& request) {
@@ -183,7 +154,7 @@ void JobMaster::show_board() {
 void JobMaster::on_running() {
   // What has changed during the deployment has not reached the tasks.
   show_board();
-  if (spec_.is_transmitting != was_deployed_transmitting_) host_.command(SetTransmission{spec_.is_transmitting});
+  host_.command(SetTransmission{spec_.is_transmitting});
   deployed_ = environment_.steady_now();
   observer_(JobStarted{latest_->checkpoint, std::chrono::floor<Duration>(deployed_ - began_)});
   if (barrier_.ends_run) return enter(Phase::committing);
@@ -191,111 +162,6 @@ void JobMaster::on_running() {
   // Output has paused, so the first checkpoint after a restore comes early.
   const bool has_paused = epoch_ > 1 || latest_->checkpoint > 0;
   continue_running(has_paused ? first_interval_after_pause : Duration::max());
-}
-
-void JobMaster::continue_running(Duration longest_interval) {
-  enter(Phase::running);
-  if (finished_ == tasks_) return begin_checkpoint();
-  if (wants_drain_) {
-    // No checkpoint comes before the last: it would hold closed windows, and input that has yet to be read.
-    if (!std::exchange(is_draining_, true)) host_.command(EndInput{});
-    return;
-  }
-  if (wants_checkpoint_ || stop_ || savepoint_) return begin_checkpoint();
-  const Duration interval = std::min(spec_.settings.checkpoint_interval, longest_interval);
-  if (interval == Duration::zero()) return;
-  // However expensive checkpoints are, they take up at most half of the time.
-  const auto spent = environment_.steady_now() - began_;
-  after(std::max<std::chrono::nanoseconds>(interval - spent, spent), [this] { begin_checkpoint(); });
-}
-
-void JobMaster::begin_checkpoint() {
-  enter(Phase::snapshotting);
-  environment_.reach("checkpoint: begin");
-  began_ = environment_.steady_now();
-  wants_checkpoint_ = false;
-  const bool ends_run = finished_ == tasks_;
-  barrier_ = {barrier_.checkpoint + 1, ends_run || stop_.has_value(), ends_run, savepoint_.has_value()};
-  pending_ = {.checkpoint = barrier_.checkpoint, .run = spec_.run, .tasks = std::vector<TaskSnapshot>(tasks_)};
-  pending_.run.finished = ends_run;
-  counters_at_barrier_.assign(tasks_, {});
-  snapshots_ = committed_ = 0;
-  for (auto& heard : heard_) heard.reset(index_of(SnapshotTaken{})).reset(index_of(CommitsDone{}));
-  if (stop_ || savepoint_) host_.command(MakeWay{barrier_.checkpoint});
-  host_.command(TakeCheckpoint{barrier_});
-}
-
-void JobMaster::publish() {
-  enter(Phase::publishing);
-  pending_.counters = total(counters_at_barrier_);
-  const auto manifest = std::make_shared<Manifest>(std::move(pending_));
-  const bool has_changed =
-      manifest->counters != latest_->counters || to_bytes(manifest->tasks) != to_bytes(latest_->tasks);
-  // An idle job leaves the disk alone, and so does the end of one that would start over anyway.
-  const bool is_needed =
-      barrier_.ends_run ? spec_.outline.has_lasting_output : has_changed || barrier_.last || barrier_.is_savepoint;
-  done_ = {barrier_.checkpoint, {}, new_segment_bytes(*manifest, *latest_), new_segment_bytes(*manifest, {})};
-  run_blocking(
-      [manifest, is_needed, previous = latest_, folder = folder_, attempt = attempt_] {
-        if (!is_needed) return;
-        folder->publish(*manifest);
-        folder->clean_up(*manifest, *previous, attempt);
-      },
-      [this, manifest, has_changed] {
-        restarts_.on_checkpoint(has_changed || began_ - deployed_ > settling_time);
-        latest_ = manifest;
-        done_.took = environment_.steady_now() - began_;
-        enter(Phase::committing);
-        host_.command(CheckpointComplete{barrier_.checkpoint});
-      });
-}
-
-void JobMaster::on_committed() {
-  environment_.reach("commit: all done");
-  observer_(done_);
-  if (barrier_.last) return conclude();
-  barrier_.is_savepoint ? save() : continue_running();
-}
-
-void JobMaster::save() {
-  enter(Phase::saving);
-  // Its failure is the request's, not the job's.
-  const auto done = std::make_shared<SavepointDone>();
-  run_blocking(
-      [done, checkpoint = Checkpoint{spec_.checkpoint_folder, *latest_}, folder = savepoint_.value().folder,
-       &environment = environment_] {
-        try {
-          write_savepoint(environment, checkpoint, folder);
-        } catch (const Error& error) {
-          done->error = error;
-        }
-      },
-      [this, done] {
-        savepoint_.reset();
-        observer_(*done);
-        continue_running();
-      });
-}
-
-void JobMaster::conclude() {
-  enter(Phase::concluding);
-  const std::string savepoint = stop_ && !barrier_.ends_run ? stop_->savepoint : "";
-  run_blocking(
-      [checkpoint = Checkpoint{spec_.checkpoint_folder, *latest_}, savepoint, folder = folder_,
-       list_outputs = spec_.list_outputs, is_lasting = spec_.outline.has_lasting_output,
-       &environment = environment_]() mutable {
-        Manifest& manifest = checkpoint.manifest;
-        const bool had_commits = manifest.has_commits();
-        manifest.forget_commits();
-        if (manifest.run.finished && list_outputs) manifest.run.outputs = list_outputs(manifest.run.id);
-        if (is_lasting && (had_commits || !manifest.run.outputs.empty())) folder->publish(manifest);
-        if (!savepoint.empty()) write_savepoint(environment, checkpoint, savepoint);
-      },
-      [this, savepoint] {
-        ending_ = {
-            barrier_.ends_run ? JobEnded::How::finished : JobEnded::How::stopped, latest_->counters, {}, savepoint};
-        stop_tasks();
-      });
 }
 
 void JobMaster::fail(const TaskFailed& failure) {
@@ -320,13 +186,13 @@ void JobMaster::fail(const TaskFailed& failure) {
 void JobMaster::stop_tasks() {
   if (ending_) observer_(JobEnding{*ending_});
   if (ending_ && (ending_->error || ending_->how == JobEnded::How::cancelled)) environment_.storage().stop_waiting();
-  if (phase_ != Phase::stopping && alive_ > 0) host_.command(StopTask{});
+  if (phase_ != Phase::stopping && has_tasks()) host_.command(StopTask{});
   enter(Phase::stopping);
   on_stopped();
 }
 
 void JobMaster::on_stopped() {
-  if (phase_ != Phase::stopping || alive_ > 0 || is_blocking_) return;
+  if (phase_ != Phase::stopping || has_tasks() || is_blocking_) return;
   if (ending_) return end(*ending_);
   enter(Phase::backing_off);
   after(restart_delay_.value_or(Duration::zero()), [this] { load(); });
@@ -363,17 +229,8 @@ Duration JobMaster::checkpoint_age() const {
 }
 
 std::string JobMaster::status(bool names_unfinished) const {
-  const auto awaited = [&](const std::string& what, const decltype(TaskReport::news)& news) {
-    std::vector<std::string> names;
-    for (std::size_t task = 0; task < heard_.size(); ++task) {
-      if (heard_[task].test(news.index())) continue;
-      names.push_back(spec_.outline.task_name(task));
-    }
-    constexpr std::size_t most_named = 8;
-    const std::string more =
-        names.size() > most_named ? " and " + format_count(names.size() - most_named) + " more" : "";
-    names.resize(std::min(names.size(), most_named));
-    return names.empty() ? "" : "It waits for " + join(names) + more + " to " + what + ".";
+  const auto awaited = [&](const std::string& action, const TaskNews& news) {
+    return roll_.say_awaited(news, action, spec_.outline);
   };
   std::string unfinished = names_unfinished ? awaited("finish", TaskFinished{}) : "";
   const std::string also = unfinished.empty() ? "" : " " + unfinished;

@@ -2,7 +2,6 @@
 // where the tasks run.
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -12,6 +11,7 @@
 #include "weir/actors/job_spec.hpp"
 #include "weir/actors/loop.hpp"
 #include "weir/actors/restart_policy.hpp"
+#include "weir/actors/roll_call.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 
 namespace weir {
@@ -65,16 +65,18 @@ class JobMaster {
   void on_observed(TaskObserved observed);
   void show_board();
   void on_running();
+  void fail(const TaskFailed& failure);
+  void stop_tasks();
+  void on_stopped();
+  void end(JobEnded ending);
+
+  // In job_master_checkpoints.cpp.
   void continue_running(Duration longest_interval = Duration::max());
   void begin_checkpoint();
   void publish();
   void on_committed();
   void save();
   void conclude();
-  void fail(const TaskFailed& failure);
-  void stop_tasks();
-  void on_stopped();
-  void end(JobEnded ending);
 
   /// Goes on with `then` if `work` succeeds and the phase has not changed meanwhile.
   void run_blocking(std::function<void()> work, std::function<void()> then);
@@ -82,6 +84,7 @@ class JobMaster {
   void after(std::chrono::nanoseconds delay, std::function<void()> then);
   void enter(Phase phase);
   bool is_deployed() const { return phase_ >= Phase::running && phase_ <= Phase::concluding; }
+  bool has_tasks() const { return !roll_.has_heard_all(TaskStopped{}); }
   Counters total(const std::vector<Counters>& by_task) const;
 
   JobSpec spec_;
@@ -102,18 +105,11 @@ class JobMaster {
   std::uint64_t epoch_ = 0;
   Instant began_;  // the deployment, or the checkpoint
 
-  // How many tasks have reported each thing.
-  std::size_t running_ = 0;
-  std::size_t finished_ = 0;
-  std::size_t snapshots_ = 0;
-  std::size_t committed_ = 0;
-  std::size_t alive_ = 0;
-  std::vector<std::bitset<std::variant_size_v<decltype(TaskReport::news)>>> heard_;  // by task: the kinds of its news
+  RollCall roll_;
   std::vector<Counters> progress_;
   std::vector<Counters> counters_at_barrier_;
   std::vector<Board> posts_;
   bool is_board_due_ = false;
-  bool was_deployed_transmitting_ = true;
 
   std::shared_ptr<Manifest> latest_;  // known to be durable
   Manifest pending_;

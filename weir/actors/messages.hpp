@@ -109,13 +109,14 @@ struct Traffic {
 };
 WEIR_RECORD(Traffic, received, sent)
 
+using TaskNews = std::variant<TaskRunning, TaskFinished, SnapshotTaken, CommitsDone, TaskProgress, TaskFailed,
+                              TaskStopped, CheckpointWanted>;
+
 struct TaskReport {
   std::uint64_t epoch;
   std::size_t task;
   Counters counters;  // of this attempt; with a snapshot, as they stood at its barrier
-  std::variant<TaskRunning, TaskFinished, SnapshotTaken, CommitsDone, TaskProgress, TaskFailed, TaskStopped,
-               CheckpointWanted>
-      news;
+  TaskNews news;
   Traffic traffic;
   std::optional<Observations> observations;  // if they have changed
 };

@@ -239,7 +239,7 @@ std::optional<Observations> Task::new_observations() {
   return seen;
 }
 
-void Task::report(decltype(TaskReport::news) news, std::optional<Observations> observations) {
+void Task::report(TaskNews news, std::optional<Observations> observations) {
   reported_ = subtask_.counters;
   reported_traffic_ = traffic();
   host_.report({deployment_->epoch, index_, reported_, std::move(news), reported_traffic_, std::move(observations)});

@@ -58,7 +58,7 @@ class Task {
   void report_commits();
   Instant report_progress(Instant now);
   std::optional<Observations> new_observations();
-  void report(decltype(TaskReport::news) news, std::optional<Observations> observations = {});
+  void report(TaskNews news, std::optional<Observations> observations = {});
   void fail();
   Traffic traffic() const { return {gate_.rows_taken(), outputs_.rows_sent()}; }
   bool is_restoring() const { return restore_ && !restore_->done; }

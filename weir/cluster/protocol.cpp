@@ -61,8 +61,7 @@ Report to_message(TaskReport report) {
 }
 
 TaskReport to_report(Report message) {
-  using News = decltype(TaskReport::news);
-  std::array<News, std::variant_size_v<News>> kinds{
+  std::array<TaskNews, std::variant_size_v<TaskNews>> kinds{
       TaskRunning{}, TaskFinished{},    SnapshotTaken{std::move(message.snapshot)},
       CommitsDone{}, TaskProgress{},    TaskFailed{Error(message.failure.kind, message.failure.message)},
       TaskStopped{}, CheckpointWanted{}};
