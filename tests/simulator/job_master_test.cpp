@@ -30,7 +30,7 @@ struct ManualLoop final : Loop {
 /// A job of one task, which the test plays.
 class FakeHost final : public JobHost {
  public:
-  FakeHost() {
+  explicit FakeHost(Duration checkpoint_interval = {}) : interval(checkpoint_interval) {
     master.start();
     run_works();
     report(TaskRunning{});
@@ -66,6 +66,7 @@ class FakeHost final : public JobHost {
     return found;
   }
 
+  Duration interval;
   SimulatedStorage storage{1};
   ManualEnvironment environment{storage};
   Attempt deployment;
@@ -83,7 +84,7 @@ class FakeHost final : public JobHost {
     graph.nodes.back().inputs = {{}};
     Settings settings;
     settings.parallelism = 1;
-    settings.checkpoint_interval = {};
+    settings.checkpoint_interval = interval;
     settings.restart_attempts = 3;
     return {outline_of(make_plan(std::move(graph), settings, environment, {})), settings, "/checkpoints"};
   }
@@ -153,6 +154,21 @@ TEST_CASE("a transmission that is stopped during a deployment reaches the tasks 
   CHECK(host.deployment.is_transmitting);
   host.report(TaskRunning{});
   CHECK_FALSE(std::get<SetTransmission>(host.commands.back()).is_on);
+}
+
+TEST_CASE("checkpoints on request put off the periodic one, and leave no alarms behind") {
+  FakeHost host(1h);
+  for (int request = 0; request < 20; ++request) {
+    host.environment.clock += 1s;
+    host.take_checkpoint("state-" + std::to_string(request));
+    host.report(CommitsDone{});
+  }
+  REQUIRE(host.loop->alarms.size() == 1);
+  host.loop->ring();
+  CHECK_FALSE(host.master.is_checkpointing());
+  CHECK(host.loop->alarms.at(1) == host.environment.clock + 1h);
+  host.loop->ring();
+  CHECK(host.master.is_checkpointing());
 }
 
 TEST_CASE("a drain takes no checkpoint before the last") {

@@ -195,7 +195,7 @@ void JobMaster::on_stopped() {
   if (phase_ != Phase::stopping || has_tasks() || is_blocking_) return;
   if (ending_) return end(*ending_);
   enter(Phase::backing_off);
-  after(restart_delay_.value_or(Duration::zero()), [this] { load(); });
+  phase_timeout_.set(restart_delay_.value_or(Duration::zero()), [this] { load(); });
 }
 
 void JobMaster::end(JobEnded ending) {
@@ -212,15 +212,10 @@ void JobMaster::run_blocking(std::function<void()> work, std::function<void()> t
   });
 }
 
-void JobMaster::after(std::chrono::nanoseconds delay, std::function<void()> then) {
-  agenda_.after(delay, [this, then = std::move(then), phase = phases_entered_] {
-    if (phase == phases_entered_) then();
-  });
-}
-
 void JobMaster::enter(Phase phase) {
   phase_ = phase;
   ++phases_entered_;
+  phase_timeout_.cancel();
 }
 
 Duration JobMaster::checkpoint_age() const {

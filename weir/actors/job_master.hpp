@@ -80,8 +80,6 @@ class JobMaster {
 
   /// Goes on with `then` if `work` succeeds and the phase has not changed meanwhile.
   void run_blocking(std::function<void()> work, std::function<void()> then);
-  /// Goes on with `then` if no phase has begun meanwhile.
-  void after(std::chrono::nanoseconds delay, std::function<void()> then);
   void enter(Phase phase);
   bool is_deployed() const { return phase_ >= Phase::running && phase_ <= Phase::concluding; }
   bool has_tasks() const { return !roll_.has_heard_all(TaskStopped{}); }
@@ -90,6 +88,7 @@ class JobMaster {
   JobSpec spec_;
   Environment& environment_;
   Agenda agenda_;
+  Reminder phase_timeout_{agenda_};  // entering a phase cancels it
   std::size_t tasks_;
   JobHost& host_;
   JobObserver observer_;

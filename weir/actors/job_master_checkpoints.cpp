@@ -44,7 +44,7 @@ void JobMaster::continue_running(Duration longest_interval) {
   if (interval == Duration::zero()) return;
   // However expensive checkpoints are, they take up at most half of the time.
   const auto spent = environment_.steady_now() - began_;
-  after(std::max<std::chrono::nanoseconds>(interval - spent, spent), [this] { begin_checkpoint(); });
+  phase_timeout_.set(std::max<std::chrono::nanoseconds>(interval - spent, spent), [this] { begin_checkpoint(); });
 }
 
 void JobMaster::begin_checkpoint() {

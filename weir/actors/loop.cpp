@@ -3,7 +3,7 @@
 namespace weir {
 
 void Agenda::after(std::chrono::nanoseconds delay, Action action) const {
-  loop_->post_at(environment_.steady_now() + delay, guarded(std::move(action)));
+  at(environment_.steady_now() + delay, std::move(action));
 }
 
 void Agenda::run_blocking(Action work, Completion done) const {
@@ -22,6 +22,21 @@ Action Agenda::guarded(Action action) const {
   return [life = std::weak_ptr(life_), action = std::move(action)] {
     if (!life.expired()) action();
   };
+}
+
+void Reminder::set(std::chrono::nanoseconds delay, Action action) {
+  action_ = std::move(action);
+  due_ = agenda_.environment().steady_now() + delay;
+  if (due_ < armed_for_) arm();
+}
+
+void Reminder::arm() {
+  armed_for_ = due_;
+  agenda_.at(due_, [this, time = due_] {
+    if (time != armed_for_) return;
+    armed_for_ = never;
+    if (action_) due_ <= time ? std::exchange(action_, nullptr)() : arm();
+  });
 }
 
 }  // namespace weir

@@ -45,6 +45,7 @@ class Agenda {
     };
   }
   void post(Action action) const { loop_->post(guarded(std::move(action))); }
+  void at(Instant time, Action action) const { loop_->post_at(time, guarded(std::move(action))); }
   void after(std::chrono::nanoseconds delay, Action action) const;
   /// Runs `work` where it may block, and then `done` on the loop. `work` must own what it touches.
   void run_blocking(Action work, Completion done) const;
@@ -58,6 +59,25 @@ class Agenda {
   std::shared_ptr<Loop> loop_;
   Environment& environment_;
   std::shared_ptr<bool> life_ = std::make_shared<bool>();
+};
+
+/// One action that is put off again and again. A loop holds what is posted until its time, so this posts only when
+/// nothing earlier is on its way. It lives as long as the agenda.
+class Reminder {
+ public:
+  explicit Reminder(const Agenda& agenda) : agenda_(agenda) {}
+
+  /// Replaces the action that was set.
+  void set(std::chrono::nanoseconds delay, Action action);
+  void cancel() { action_ = nullptr; }
+
+ private:
+  void arm();
+
+  const Agenda& agenda_;
+  Action action_;
+  Instant due_ = never;
+  Instant armed_for_ = never;
 };
 
 }  // namespace weir

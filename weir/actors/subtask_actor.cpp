@@ -1,5 +1,7 @@
 #include "weir/actors/subtask_actor.hpp"
 
+#include <set>
+
 #include <caf/event_based_actor.hpp>
 #include <caf/send.hpp>
 
@@ -39,7 +41,7 @@ class SubtaskActor final : public caf::event_based_actor, private TaskHost {
               run();
             },
             [this](Alarm, std::int64_t ticks) {
-              if (ticks == alarm_.time_since_epoch().count()) alarm_ = never;
+              alarms_.erase(Instant{Instant::duration{ticks}});
               run();
             }};
   }
@@ -68,8 +70,8 @@ class SubtaskActor final : public caf::event_based_actor, private TaskHost {
     if (wait <= setup_.shortest_sleep) {
       is_going_on_ = true;
       event_based_actor::send(this, GoOn::value);
-    } else if (next < alarm_) {
-      alarm_ = next;
+    } else if (alarms_.empty() || next < *alarms_.begin()) {
+      alarms_.insert(next);
       scheduled_send(this, next, Alarm::value, std::int64_t{next.time_since_epoch().count()});
     }
   }
@@ -84,7 +86,7 @@ class SubtaskActor final : public caf::event_based_actor, private TaskHost {
   Peers peers_;
   std::optional<Task> task_;
   bool is_going_on_ = false;
-  Instant alarm_ = never;
+  std::set<Instant> alarms_;  // those on their way, which cannot be taken back
 };
 
 }  // namespace
