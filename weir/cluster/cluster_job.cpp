@@ -215,16 +215,15 @@ JobView ClusterJob::view() const {
       view.missing_slots = std::max(view.outline.slots(), 1U);
       view.waiting_for = "No TaskManager has joined, so it lacks " + format_count(view.missing_slots, "slot") + ".";
     }
-    if (preparation_ && !preparation_->store_troubles().empty())
-      view.waiting_for = preparation_->store_troubles()[0] + ".";
+    for (const Preparation* preparation : {preparation_.get(), progress_.preparation.get()}) {
+      if (preparation != nullptr) note_store_troubles(view, preparation->store_troubles());
+    }
+    note_store_troubles(view, agenda_.environment().storage().troubles());
     if (!hold_trouble_.empty()) view.waiting_for = "It cannot have its folders for now: " + hold_trouble_;
     if (printed_.is_full() || (ending_ && !printed_.is_empty()))
       view.waiting_for = "It waits for its client to read what it has printed.";
     if (!keeper_.is_committed() && !keeper_.trouble().empty())
       view.waiting_for = "It cannot be stored for now: " + keeper_.trouble();
-    if (const auto troubles = agenda_.environment().storage().troubles(); !troubles.empty()) {
-      view.waiting_for = "It cannot be stored for now: " + troubles[0];
-    }
   }
   view.tasks.resize(view.outline.tasks());
   return view;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -59,23 +58,14 @@ class Examination {
   explicit Examination(const JobView& job) : job_(job), operators_(operators_of(job)) {}
 
   void find_obstacles() {
+    for (const auto& [owner, text] : current_troubles(job_)) {
+      const bool is_closed = text.ends_with('.') || text.ends_with('?');
+      add(Cause::outage, owner, fmt::format("'{}' is held up: {}{}", owner, text, is_closed ? "" : "."));
+    }
     if (job_.missing_slots > 0) {
-      add(Cause::missing_slots, {}, job_.waiting_for + " Start a TaskManager, or end or rescale a job.");
-      return;
+      return add(Cause::missing_slots, {}, job_.waiting_for + " Start a TaskManager, or end or rescale a job.");
     }
-    std::map<std::string, std::set<std::string>> troubles;
-    for (const TaskView& task : job_.tasks) {
-      for (const Remark& trouble : task.troubles) troubles[trouble.owner].insert(trouble.text);
-    }
-    bool is_said = job_.waiting_for.empty();
-    for (const auto& [owner, texts] : troubles) {
-      for (const std::string& text : texts) {
-        const bool is_closed = text.ends_with('.') || text.ends_with('?');
-        add(Cause::outage, owner, fmt::format("'{}' is held up: {}{}", owner, text, is_closed ? "" : "."));
-        is_said = is_said || job_.waiting_for.starts_with(text);
-      }
-    }
-    if (!is_said) add(Cause::waiting, {}, job_.waiting_for);
+    if (!job_.waiting_for.empty()) add(Cause::waiting, {}, job_.waiting_for);
     if (const CheckpointStatistics& checkpoints = job_.checkpoints; checkpoints.age >= overdue_checkpoint) {
       add(Cause::checkpoint, {},
           fmt::format("A checkpoint has taken {} so far, and output waits for it. {}", roughly(checkpoints.age),
@@ -296,6 +286,13 @@ std::string_view cause_name(Cause cause) {
   constexpr std::array names{"missing-slots", "outage",  "waiting",    "checkpoint", "watermark", "filtered",
                              "late",          "hot-key", "bottleneck", "no-input",   "window",    "uncommitted"};
   return names.at(static_cast<std::size_t>(cause));
+}
+
+std::vector<Remark> current_troubles(const JobView& job) {
+  std::set<Remark> troubles;
+  for (const TaskView& task : job.tasks) troubles.insert(task.troubles.begin(), task.troubles.end());
+  for (const std::string& text : job.store_troubles) troubles.insert({"storage", text});
+  return {troubles.begin(), troubles.end()};
 }
 
 std::vector<Finding> diagnose(const JobView& job) {

@@ -35,6 +35,9 @@ struct Finding {
   std::string text;           // whole sentences
 };
 
+/// What stands in the way of the job's operators and stores now, each thing once.
+std::vector<Remark> current_troubles(const JobView& job);
+
 /// In the order of their causes. A job that has ended has none.
 std::vector<Finding> diagnose(const JobView& job);
 /// For a job that has finished: where its rows went, if it has read some and written none.

@@ -45,6 +45,10 @@ void note_observations(TaskView& task, const Observations& observations) {
   task.vitals = observations.vitals;
 }
 
+void note_store_troubles(JobView& view, const std::vector<std::string>& troubles) {
+  view.store_troubles.insert(troubles.begin(), troubles.end());
+}
+
 void note_checkpointing(CheckpointStatistics& checkpoints, const JobMaster& master) {
   checkpoints.is_in_progress = master.is_checkpointing();
   checkpoints.interval = master.checkpoint_interval();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "weir/actors/job_master.hpp"
 #include "weir/cluster/control.hpp"
@@ -17,6 +18,7 @@ void add_checkpoint(JobView& view, const CheckpointDone& done, Timestamp now);
 
 void note_start(JobView& view, const JobStarted& started, Timestamp now);
 void note_observations(TaskView& task, const Observations& observations);
+void note_store_troubles(JobView& view, const std::vector<std::string>& troubles);
 /// Adds what only the master knows of the checkpoints.
 void note_checkpointing(CheckpointStatistics& checkpoints, const JobMaster& master);
 

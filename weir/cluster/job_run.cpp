@@ -186,13 +186,8 @@ void JobRun::describe(JobView& view) const {
   if (outcome_) return;
   note_checkpointing(view.checkpoints, master_);
   view.missing_slots = missing_slots_;
-  std::vector<std::string> troubles = environment_->storage().troubles();
-  if (troubles.empty() && execution_) troubles = execution_->store_troubles();
-  if (!troubles.empty()) {
-    if (!view.tasks.empty()) view.tasks[0].troubles.push_back({"storage", troubles[0]});
-    view.waiting_for = troubles[0] + ".";
-    return;
-  }
+  note_store_troubles(view, environment_->storage().troubles());
+  if (execution_) note_store_troubles(view, execution_->store_troubles());
   if (!unplaced_) {
     if (!is_running_) view.waiting_for = master_.status();
     return;

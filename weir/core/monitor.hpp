@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <compare>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -37,7 +38,7 @@ struct Remark {
   std::string owner;
   std::string text;
 
-  bool operator==(const Remark&) const = default;
+  auto operator<=>(const Remark&) const = default;
 };
 WEIR_RECORD(Remark, owner, text)
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
-#include <set>
 #include <system_error>
 
 #include <fmt/core.h>
 
+#include "weir/cluster/diagnosis.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
@@ -30,11 +30,9 @@ std::string describe_counters(const Counters& counters) {
 std::string describe_remark(const Remark& remark) { return "'" + remark.owner + "': " + remark.text; }
 
 std::vector<std::string> troubles_of(const JobView& job) {
-  std::set<std::string> troubles;
-  for (const TaskView& task : job.tasks) {
-    for (const Remark& trouble : task.troubles) troubles.insert(describe_remark(trouble));
-  }
-  return {troubles.begin(), troubles.end()};
+  std::vector<std::string> texts;
+  for (const Remark& trouble : current_troubles(job)) texts.push_back(describe_remark(trouble));
+  return texts;
 }
 
 std::string describe_pace(std::uint64_t records, std::chrono::nanoseconds took) {

@@ -138,9 +138,7 @@ JobView RunView::current() {
   });
   // A master that has ended meanwhile does not answer.
   if (inspected.wait_for(std::chrono::milliseconds{500}) == std::future_status::ready) view = inspected.get();
-  for (std::string& trouble : environment_.storage().troubles()) {
-    view.tasks.front().troubles.push_back({"storage", std::move(trouble)});
-  }
+  note_store_troubles(view, environment_.storage().troubles());
   return view;
 }
 

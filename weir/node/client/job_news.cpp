@@ -38,9 +38,8 @@ void JobNews::update(const JobView& job) {
 void JobNews::mention_wait(const JobView& job) {
   // Every job passes through short waits, which are no news.
   const bool is_news = job.missing_slots > 0 || std::chrono::steady_clock::now() - began_ > std::chrono::seconds{1};
-  const std::vector<std::string> troubles = troubles_of(job);
-  const std::string& reason =
-      job.waiting_for.empty() && !troubles.empty() && !monitor_ ? troubles.front() : job.waiting_for;
+  // Operators tell of their troubles in events, and stores do not.
+  const std::string reason = job.store_troubles.empty() ? job.waiting_for : *job.store_troubles.begin() + ".";
   if (!is_news || reason == waiting_for_) return;
   waiting_for_ = reason;
   if (!waiting_for_.empty()) say("the job waits. " + waiting_for_);
