@@ -78,6 +78,8 @@ def test_an_interval_join_whose_keys_never_match(user: User) -> None:
 
 def test_counts_after_a_rescale_say_since_when(user: User) -> None:
     job = user.submit(staged("windows", splits="north 61 100;south 62 101"))
+    job.wait_for("RUNNING")
+    user.run("savepoint", job.id).expect(0)
     expect(job, "no-input", "'sensors' has read 4 records, and")
     user.run("rescale", job.id, "-p", "1").expect(0)
     expect(job, "no-input", "'sensors' has had no record to read since the job last started")

@@ -144,12 +144,8 @@ class Examination {
     findings_.push_back({cause, std::move(name), std::move(text)});
   }
 
-  /// Operators count from zero again after a failure, a resumed run, or an operation such as a rescale.
-  std::string_view since() const {
-    const bool is_first_attempt =
-        job_.restarts == 0 && job_.counters_at_start.records_in == 0 && job_.operations.empty();
-    return is_first_attempt ? "" : " since the job last started";
-  }
+  /// Operators count from zero in each attempt, so they have not seen what came before a restored checkpoint.
+  std::string_view since() const { return job_.checkpoints.latest_restore ? " since the job last started" : ""; }
 
   /// It has emitted before, so it may only be looking for something rare.
   void look_for_drought(const OperatorView& op) {
