@@ -154,8 +154,9 @@ struct NodeInfo {
   std::uint32_t cores = 0;
   std::uint64_t state_memory = 0;  // of all its slots together
   std::uint64_t physical_memory = 0;
+  std::string host;  // of the address
 };
-WEIR_RECORD(NodeInfo, id, address, slots, cores, state_memory, physical_memory)
+WEIR_RECORD(NodeInfo, id, address, slots, cores, state_memory, physical_memory, host)
 
 struct TaskManagerView {
   NodeInfo node;

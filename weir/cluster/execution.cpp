@@ -26,8 +26,8 @@ Execution::Execution(const JobContext& context, const std::string& job, protocol
                           [this, index](protocol::Message message) { on_message(index, std::move(message)); },
                           [this, index](const WorkerEnd& end) { on_end(parts_[index], end); }};
     parts_.push_back({share, context.fleet.launch(job, share.node.id, share.slots, std::move(events))});
-    order.peers.push_back(
-        {parts_.back().worker->ticket(), share.node.address, share.slots, share.node.state_memory / share.node.slots});
+    order.peers.push_back({parts_.back().worker->ticket(), share.node.address, share.node.host, share.slots,
+                           share.node.state_memory / share.node.slots});
   }
   for (const std::size_t peer : protocol::peer_of_tasks(order.job.outline, order.peers)) {
     parts_[peer].tasks.push_back(tasks_.size());

@@ -104,10 +104,11 @@ WEIR_RECORD(Refused, kind, message)
 struct Peer {
   std::string ticket;
   std::string address;
+  std::string host;
   std::uint32_t slots = 0;  // they follow those of the peer before it
   std::uint64_t slot_memory = 0;
 };
-WEIR_RECORD(Peer, ticket, address, slots, slot_memory)
+WEIR_RECORD(Peer, ticket, address, host, slots, slot_memory)
 
 /// The same for every worker of an attempt. Refused comes back if the job cannot be loaded.
 struct Deploy {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "weir/core/address.hpp"
 #include "weir/transport/channel_codec.hpp"
 
 namespace weir {
@@ -108,14 +107,11 @@ void Worker::deploy(protocol::Deploy order, std::shared_ptr<const Plan> plan) {
   }
   awaited_peers_.erase(own_index_);
 
-  // A simulated node's address is a name without a port.
-  const std::string& own = peers_[own_index_].address;
-  const std::string own_host = own.find(':') == std::string::npos ? own : HostPort::parse(own, "a node's address").host;
   relay_.emplace(agenda_.environment(), *network_, job_manager_, order.prints_to_client);
   tasks_ = actors_.spawn_tasks(
       std::make_shared<const Deployment>(Deployment{std::move(order.attempt), std::move(plan), std::move(wiring),
                                                     setup_.make_spill_store, setup_.faults, std::move(remote),
-                                                    peers_[own_index_].slot_memory, own_host}),
+                                                    peers_[own_index_].slot_memory, peers_[own_index_].host}),
       *relay_,
       agenda_.callback<TaskReport>([this](TaskReport report) { tell(protocol::to_message(std::move(report))); }));
 

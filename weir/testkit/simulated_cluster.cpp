@@ -34,7 +34,7 @@ class SimulatedCluster::RunningNode final : private Launcher {
           JobManagerSetup{*contact, std::string(simulation_folder) + "/jobs", {}, setup.heartbeat_interval},
           process.actors().spawn_loop(), process, cluster.network_.factory(process, ""), session);
     }
-    const NodeInfo info{id, process.host(), contact ? 0 : setup.slots, 1, SIZE_MAX};
+    const NodeInfo info{id, process.host(), contact ? 0 : setup.slots, 1, SIZE_MAX, 0, process.host()};
     task_manager.emplace(TaskManager::Setup{info, contact.has_value(), {}, process.host(), setup.heartbeat_interval},
                          process.actors().spawn_loop(), process, cluster.network_.factory(process, std::nullopt),
                          static_cast<Launcher&>(*this));

@@ -167,7 +167,8 @@ class RunningNode {
             .slots = config_.slots,
             .cores = Settings().parallelism,
             .state_memory = config_.state_memory,
-            .physical_memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE))};
+            .physical_memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)),
+            .host = address.host};
   }
 
   void publish_addresses(const std::filesystem::path& file) {
