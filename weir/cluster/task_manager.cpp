@@ -110,7 +110,9 @@ void TaskManager::answer(const protocol::Probe& probe) {
       [this, found, probe, link = link_](const std::optional<Error>& error) {
         if (link != link_) return;
         if (!error || error->kind() != ErrorKind::transient) return protocol::send(*network_, link_, *found);
-        agenda_.after(longest_retry_delay, [this, probe] { answer(probe); });
+        agenda_.after(longest_retry_delay, [this, probe, link] {
+          if (link == link_) answer(probe);
+        });
       });
 }
 
