@@ -5,6 +5,7 @@
 #include "weir/testkit/memory_spill_store.hpp"
 #include "weir/testkit/scenario.hpp"
 #include "weir/testkit/simulated_client.hpp"
+#include "weir/testkit/simulated_job.hpp"
 #include "weir/testkit/simulated_storage.hpp"
 
 namespace weir::test {
@@ -174,6 +175,24 @@ TEST_CASE("a rescale that lacks slots is refused, and leaves the job running") {
 
   CHECK(!jobs.operate(job, {.kind = Operation::Kind::rescale, .parallelism = 4}).failure);
   CHECK(jobs.await_running(job).outline.slots() == 4);
+}
+
+TEST_CASE("a job that cannot be stored for a while does not fill the storage folder with its tries") {
+  EndlessJobs jobs(1, 1, 1h);
+  SimulatedClient& job = jobs.submit("job", 1);
+  jobs.await_running(job);
+  const Instant until = jobs.world.time() + 10s;
+  const std::string folder = std::string(simulation_folder) + "/jobs";
+  SECTION("the coordinator is down") { jobs.cluster.ensemble().go_down(until); }
+  SECTION("the disk is full") { jobs.storage.set_capacity(jobs.storage.used_bytes()); }
+  job.operate({.kind = Operation::Kind::cancel});
+  const JobView view = jobs.run_until(job, [&](const JobView& /*view*/) { return jobs.world.time() > until - 1s; });
+  CHECK_THAT(view.waiting_for, Contains("cannot be stored for now"));
+  CHECK(jobs.storage.list(folder).size() <= 4);
+
+  jobs.storage.set_capacity(std::nullopt);
+  jobs.run_until(job, [](const JobView& later) { return later.state == JobState::cancelled; });
+  CHECK(jobs.storage.list(folder).size() == 1);
 }
 
 // With -s, this shows the figures of docs/testing.md.

@@ -140,10 +140,16 @@ void JobStore::write(const std::string& file, std::string_view body) {
   head.write(magic);
   head.write_fixed(job_record_format_version);
   head.write_fixed(checksum(body));
-  const std::unique_ptr<WritableFile> out = storage_.create(folder_ + "/" + file);
-  out->append(head.view());
-  out->append(body);
-  out->sync();
+  const std::string path = folder_ + "/" + file;
+  try {
+    const std::unique_ptr<WritableFile> out = storage_.create(path);
+    out->append(head.view());
+    out->append(body);
+    out->sync();
+  } catch (const Error&) {
+    storage_.remove(path);  // The Coordinator has not heard of it, and the next try has another name.
+    throw;
+  }
 }
 
 std::string JobStore::read_body(const std::string& file) {

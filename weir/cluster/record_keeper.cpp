@@ -1,6 +1,7 @@
 #include "weir/cluster/record_keeper.hpp"
 
 #include "weir/core/log.hpp"
+
 namespace weir {
 
 RecordKeeper::RecordKeeper(JobRecord record, bool is_stored, std::shared_ptr<JobStore> store, const Agenda& parent,
@@ -52,7 +53,12 @@ void RecordKeeper::write() {
     }
     on_stored_();
   };
-  agenda_.run_blocking([store = store_, copy] { store->save(*copy); }, done);
+  const auto save = [store = store_, copy, is_retry = !trouble_.empty()] {
+    // A file that the Coordinator may have accepted has to stay, so none is added while that is out of reach.
+    if (is_retry) store->confirm_term();
+    store->save(*copy);
+  };
+  agenda_.run_blocking(save, done);
 }
 
 }  // namespace weir
