@@ -84,6 +84,7 @@ struct EndlessJobs {
     const auto make = [](std::int64_t index) { return Event{std::to_string(index), {}, 1}; };
     const Stream<Event> input = job.read(generator(make).per_second(1));
     input.key_by(&Event::key).sum(&Event::value).write(json_files("/" + name));
+    if (name == "printer") input.write(print());
     Settings settings;
     settings.parallelism = parallelism;
     settings.checkpoint_interval = interval;
@@ -193,6 +194,32 @@ TEST_CASE("a job that cannot be stored for a while does not fill the storage fol
   jobs.storage.set_capacity(std::nullopt);
   jobs.run_until(job, [](const JobView& later) { return later.state == JobState::cancelled; });
   CHECK(jobs.storage.list(folder).size() == 1);
+}
+
+TEST_CASE("a checkpoint waits until the attached client has the rows that it covers") {
+  EndlessJobs jobs(1, 1);
+  const auto run_until = [&](const std::function<bool()>& is_done) {
+    for (const Instant limit = jobs.world.time() + 1min; !is_done();) {
+      if (jobs.world.time() > limit) FAIL("a minute has passed");
+      if (!jobs.world.step()) jobs.world.advance_to(jobs.world.next_alarm().value());
+    }
+  };
+  run_until([&] { return jobs.cluster.leader() != nullptr; });
+  ClusterJob& job = jobs.cluster.leader()->submit({"id", simulated_package("printer", 1), {}, true});
+  run_until([&] { return job.view().checkpoints.age > 10s; });
+  const CheckpointStatistics held = job.view().checkpoints;
+  CHECK_THAT(held.waits_for, Contains("its client"));
+
+  SECTION("it reads them") {
+    const Printed printed = job.printed().read(0, 0, SIZE_MAX);
+    job.printed().read(printed.term, printed.offset + printed.lines.size(), 0);
+  }
+  SECTION("it is given up") {
+    run_until([&] { return job.printed().is_empty(); });
+  }
+  const Instant released = jobs.world.time();
+  run_until([&] { return job.view().checkpoints.completed > held.completed; });
+  CHECK(jobs.world.time() < released + 1s);
 }
 
 // With -s, this shows the figures of docs/testing.md.

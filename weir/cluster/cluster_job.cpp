@@ -220,8 +220,7 @@ JobView ClusterJob::view() const {
     }
     note_store_troubles(view, agenda_.environment().storage().troubles());
     if (!hold_trouble_.empty()) view.waiting_for = "It cannot have its folders for now: " + hold_trouble_;
-    if (printed_.is_full() || (ending_ && !printed_.is_empty()))
-      view.waiting_for = "It waits for its client to read what it has printed.";
+    if (printed_.is_full() || (ending_ && !printed_.is_empty())) view.waiting_for = PrintBuffer::wait_for_client;
     if (!keeper_.is_committed() && !keeper_.trouble().empty())
       view.waiting_for = "It cannot be stored for now: " + keeper_.trouble();
   }

@@ -110,7 +110,7 @@ void JobRun::execute(const std::vector<Share>& free) {
   protocol::Deploy order{
       .job = job_, .attempt = std::exchange(unplaced_, std::nullopt).value(), .prints_to_client = record.is_attached};
   ExecutionObserver observer{
-      .on_report = [this](TaskReport report) { master_.on_report(std::move(report)); },
+      .on_report = [this](TaskReport report) { on_report(std::move(report)); },
       .on_failure = [this](const Failure& failure) { cause_ = failure; },
       .on_misconduct =
           [this](const Failure& failure) {
@@ -121,6 +121,14 @@ void JobRun::execute(const std::vector<Share>& free) {
                          auto give_credit) { printed_.add(std::move(lines), std::move(give_credit)); }};
   execution_ = std::make_unique<Execution>(context_, view_.id, std::move(order), record.code,
                                            place(free, job_.outline.slots()), std::move(observer));
+}
+
+// Unread rows exist only in this process. A checkpoint that covered them would lose them with the leader.
+void JobRun::on_report(TaskReport report) {
+  if (printed_.is_empty() || !std::holds_alternative<SnapshotTaken>(report.news)) {
+    return master_.on_report(std::move(report));
+  }
+  printed_.when_read(agenda_.callback([this, report = std::move(report)] { master_.on_report(report); }));
 }
 
 void JobRun::on_event(const JobEvent& event) {
@@ -185,6 +193,7 @@ void JobRun::describe(JobView& view) const {
   if (execution_) view.tasks = execution_->tasks();
   if (outcome_) return;
   note_checkpointing(view.checkpoints, master_);
+  if (printed_.is_awaited()) view.checkpoints.waits_for = PrintBuffer::wait_for_client;
   view.missing_slots = missing_slots_;
   note_store_troubles(view, environment_->storage().troubles());
   if (execution_) note_store_troubles(view, execution_->store_troubles());

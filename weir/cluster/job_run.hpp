@@ -44,6 +44,7 @@ class JobRun final : private JobHost {
   std::vector<Share> free_slots(bool counts_unchecked) const;
   std::uint32_t unclaimed(const std::vector<Share>& free) const;
   void execute(const std::vector<Share>& free);
+  void on_report(TaskReport report);
   void on_event(const JobEvent& event);
   void on_started(const JobStarted& started);
   void explain_finish(const Counters& counters);

@@ -42,9 +42,23 @@ Printed PrintBuffer::read(std::uint64_t term, std::uint64_t offset, std::size_t 
     first_unread_ += count;
     if (2 * first_unread_ >= lines_.size()) lines_.erase(0, std::exchange(first_unread_, 0));
     give_credits();
+    tell_of_reads();
     if (is_empty()) context_.reconcile_soon();
   }
   return {context_.term, released_, lines_.substr(first_unread_, is_readable_ ? max_bytes : 0)};
+}
+
+void PrintBuffer::when_read(Action then) {
+  awaited_.emplace_back(released_ + lines_.size() - first_unread_, std::move(then));
+  tell_of_reads();
+}
+
+void PrintBuffer::tell_of_reads() {
+  while (is_awaited() && (is_empty() || awaited_.front().first <= released_)) {
+    const Action then = std::move(awaited_.front().second);
+    awaited_.pop_front();
+    then();
+  }
 }
 
 bool PrintBuffer::is_full() const { return lines_.size() - first_unread_ >= max_unread_bytes; }
@@ -66,6 +80,7 @@ void PrintBuffer::watch_client() {
   keeper_.save();
   print_here(std::exchange(lines_, {}).substr(std::exchange(first_unread_, 0)));
   give_credits();
+  tell_of_reads();
   context_.reconcile_soon();
 }
 
