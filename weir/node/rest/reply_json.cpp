@@ -36,18 +36,6 @@ std::string in_case(std::string word, int (*change)(int)) {
   return word;
 }
 
-template <class Items, class Render>
-Json list_of(const Items& items, Render render) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(render(item));
-  return list;
-}
-
-Json reversed(Json list) {
-  std::ranges::reverse(list.get_ref<Json::array_t&>());
-  return list;
-}
-
 Json times(const JobView& job) {
   const std::int64_t start = to_millis(job.submitted);
   const std::int64_t end = has_ended(job.state) ? to_millis(job.changed) : -1;
@@ -144,39 +132,6 @@ Json job_summary(const JobView& job) {
   json["tasks"] = counts_by_state(job.tasks, std::tolower);
   json["tasks"]["total"] = job.tasks.size();
   return json;
-}
-
-Json checkpoint(const CheckpointView& view) {
-  return {{"className", "completed"},
-          {"id", view.id},
-          {"status", "COMPLETED"},
-          {"is_savepoint", view.is_savepoint},
-          {"checkpoint_type", view.is_savepoint ? "SAVEPOINT" : "CHECKPOINT"},
-          {"trigger_timestamp", to_millis(view.triggered)},
-          {"latest_ack_timestamp", to_millis(view.triggered + view.took)},
-          {"end_to_end_duration", view.took.count()},
-          {"state_size", view.state_bytes},
-          {"checkpointed_size", view.written_bytes},
-          {"alignment_buffered", 0},
-          {"num_subtasks", view.tasks},
-          {"num_acknowledged_subtasks", view.tasks},
-          {"external_path", view.path},
-          {"tasks", Json::object()}};
-}
-
-Json restored(const CheckpointView& view) {
-  return {{"id", view.id},
-          {"restore_timestamp", to_millis(view.triggered)},
-          {"is_savepoint", view.is_savepoint},
-          {"external_path", view.path}};
-}
-
-Json spread(const Json& history, const char* name) {
-  std::vector<std::int64_t> values;
-  std::int64_t sum = 0;
-  for (const Json& entry : history) sum += values.emplace_back(entry[name].get<std::int64_t>());
-  if (values.empty()) values.push_back(0);
-  return {{"min", std::ranges::min(values)}, {"max", std::ranges::max(values)}, {"avg", sum / std::ssize(values)}};
 }
 
 const char* class_of(const Failure& failure) { return error_kinds.at(static_cast<std::size_t>(failure.kind)); }
@@ -319,31 +274,6 @@ std::string job_json(const JobView& job) {
 std::string status_json(const JobView& job) { return reply_text({{"status", state_name(job.state)}}); }
 
 std::string plan_json(const JobView& job) { return reply_text({{"plan", plan(job)}}); }
-
-std::string checkpoints_json(const JobView& job) {
-  const CheckpointStatistics& all = job.checkpoints;
-  const Json history = reversed(list_of(all.history, checkpoint));
-  const auto latest = std::find_if(all.history.rbegin(), all.history.rend(),
-                                   [](const CheckpointView& view) { return !view.is_savepoint; });
-  const unsigned in_progress = all.is_in_progress ? 1 : 0;
-  Json summary;
-  for (const char* name : {"state_size", "checkpointed_size", "end_to_end_duration", "alignment_buffered"}) {
-    summary[name] = spread(history, name);
-  }
-  return reply_text({{"counts",
-                      {{"restored", all.restored},
-                       {"total", all.completed + all.failed + in_progress},
-                       {"in_progress", in_progress},
-                       {"completed", all.completed},
-                       {"failed", all.failed}}},
-                     {"summary", summary},
-                     {"latest",
-                      {{"completed", latest == all.history.rend() ? Json() : checkpoint(*latest)},
-                       {"savepoint", all.latest_savepoint ? checkpoint(*all.latest_savepoint) : Json()},
-                       {"failed", nullptr},
-                       {"restored", all.latest_restore ? restored(*all.latest_restore) : Json()}}},
-                     {"history", history}});
-}
 
 std::string exceptions_json(const JobView& job) {
   const Json entries = reversed(list_of(job.failures, exception));
