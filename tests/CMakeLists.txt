@@ -43,7 +43,7 @@ weir_add_job(port_job node/job/port_job.cpp)
 weir_add_job(kafka_sink_job systems/job/kafka_sink_job.cpp)
 foreach(topic commands reruns sources savepoints crashes cluster_nodes cluster_faults cluster_commands cluster_runs
               cluster_availability cluster_security setup chaos sql_time sql_edits sql site_to_site
-              site_to_site_commands diagnosis monitoring pitfalls)
+              site_to_site_commands diagnosis monitoring pitfalls giving_up)
   add_test(NAME node-${topic} COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider
                                       ${CMAKE_CURRENT_SOURCE_DIR}/node/test_${topic}.py)
   set_tests_properties(node-${topic} PROPERTIES ENVIRONMENT WEIR_BUILD=${PROJECT_BINARY_DIR})

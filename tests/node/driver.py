@@ -65,6 +65,11 @@ class Ended:
         assert found, self.err
         return Path(found[1])
 
+    def set_aside(self) -> Path:
+        found = re.search("it is set aside.* --from (.*)", self.err)
+        assert found, self.err
+        return Path(found[1])
+
 
 @dataclass(frozen=True)
 class Running:

@@ -14,11 +14,13 @@
 #include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
 #include "weir/node/attended_run.hpp"
+#include "weir/node/given_up.hpp"
 #include "weir/node/guarded_files.hpp"
 #include "weir/node/output_record.hpp"
 #include "weir/node/run_start.hpp"
 #include "weir/node/savepoint_target.hpp"
 #include "weir/node/server/node_config.hpp"
+#include "weir/state/checkpoint_folder.hpp"
 
 namespace weir {
 namespace {
@@ -86,7 +88,9 @@ class Run {
   /// Throws LockHeld if the same run is under way.
   void lock() {
     folder_.lock();
-    if (options_.one_off) folder_.forget_run();
+    if (!options_.one_off) return;
+    // Nothing is known of a statement that was killed here, but that its output was meant to last.
+    give_up(folder_.has_note());
   }
 
   int execute() {
@@ -222,7 +226,7 @@ class Run {
     if (options_.one_off) {
       if (outcome.how == How::stopped && plan_->settings.savepoint_folder.empty())
         environment_->storage().remove_all(folder_.savepoints());
-      return folder_.forget_run();
+      return give_up(would_lose_records());
     }
     if (outcome.how == How::stopped) {
       folder_.prune_savepoints();
@@ -230,6 +234,21 @@ class Run {
       folder_.forget_run();
     }
     outputs.close(outcome.how == How::finished);
+  }
+
+  bool would_lose_records() const {
+    if (!plan_->has_lasting_output()) return false;
+    const std::optional<Checkpoint> latest = CheckpointFolder(*environment_, folder_.checkpoints()).load();
+    return latest && holds_work(latest->manifest) && (!can_read_again(*plan_) || holds_shipments(latest->manifest));
+  }
+
+  void give_up(bool keeps_checkpoint) const {
+    if (keeps_checkpoint) {
+      const std::string savepoint = folder_.draw_given_up(*environment_);
+      set_aside(environment_->storage(), folder_.checkpoints(), savepoint);
+      spdlog::info("{}", describe_set_aside(savepoint));
+    }
+    folder_.forget_run();
   }
 
   const RunOptions& options_;

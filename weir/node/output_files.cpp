@@ -21,6 +21,24 @@ void add_part_files(Storage& storage, const std::string& sink_folder, const std:
   }
 }
 
+std::vector<PreparedPart> pending_parts(const Plan& plan, const Manifest& manifest) {
+  std::set<std::string> of_late_records;
+  for (const Node& node : plan.nodes) {
+    if (node.saves_late) of_late_records.insert(node.state_owner);
+  }
+  std::vector<PreparedPart> pending;
+  for (const TaskSnapshot& task : manifest.tasks) {
+    for (const ListInfo& list : task.lists) {
+      const StateDescription& state = task.states.at(list.state);
+      if (state.scope != Scope::commits || of_late_records.contains(state.owner)) continue;
+      for (const std::string& item : list.items) {
+        if (auto part = described_part(from_bytes<std::string>(item))) pending.push_back(std::move(*part));
+      }
+    }
+  }
+  return pending;
+}
+
 }  // namespace
 
 std::optional<PartName> parse_part_name(std::string_view name) {
@@ -77,26 +95,22 @@ void remove_part_files(Storage& storage, std::span<const PartFile> files) {
 }
 
 std::vector<PreparedPart> missing_parts(Storage& storage, const Plan& plan, const Manifest& manifest) {
-  std::set<std::string> of_late_records;
-  for (const Node& node : plan.nodes) {
-    if (node.saves_late) of_late_records.insert(node.state_owner);
+  std::vector<PreparedPart> parts = pending_parts(plan, manifest);
+  std::erase_if(parts, [&](const PreparedPart& part) {
+    return storage.stat(part.hidden_path()) || storage.stat(part.ready_path()) || storage.stat(part.committed_path());
+  });
+  return parts;
+}
+
+void leave_out_pending(std::vector<PartFile>& files, const Plan& plan, const Manifest& manifest) {
+  std::set<std::filesystem::path> names;
+  for (const PreparedPart& part : pending_parts(plan, manifest)) {
+    names.insert({part.hidden_name, std::filesystem::path(part.ready_path()).filename()});
   }
-  const auto is_missing = [&](const PreparedPart& part) {
-    return !storage.stat(part.hidden_path()) && !storage.stat(part.ready_path()) &&
-           !storage.stat(part.committed_path());
-  };
-  std::vector<PreparedPart> missing;
-  for (const TaskSnapshot& task : manifest.tasks) {
-    for (const ListInfo& list : task.lists) {
-      const StateDescription& state = task.states.at(list.state);
-      if (state.scope != Scope::commits || of_late_records.contains(state.owner)) continue;
-      for (const std::string& item : list.items) {
-        std::optional<PreparedPart> part = described_part(from_bytes<std::string>(item));
-        if (part && is_missing(*part)) missing.push_back(std::move(*part));
-      }
-    }
-  }
-  return missing;
+  std::erase_if(files, [&](const PartFile& file) {
+    const std::string name = std::filesystem::path(file.path).filename();
+    return names.contains(name.substr(0, name.find('+')));  // In an object store, a piece's offset follows.
+  });
 }
 
 std::vector<std::string> sink_names(const Plan& plan) {

@@ -46,6 +46,9 @@ void remove_part_files(Storage& storage, std::span<const PartFile> files);
 /// final name.
 std::vector<PreparedPart> missing_parts(Storage& storage, const Plan& plan, const Manifest& manifest);
 
+/// Takes out of `files` the hidden ones that a restore of the checkpoint would commit.
+void leave_out_pending(std::vector<PartFile>& files, const Plan& plan, const Manifest& manifest);
+
 std::vector<std::string> sink_names(const Plan& plan);
 /// The writer ids of these sinks in a run.
 Writers writers_of(std::span<const std::string> sinks, const std::string& run);

@@ -92,4 +92,27 @@ std::string describe(const StateOutcome& outcome) {
          (outcome.reason.empty() ? "" : " (" + outcome.reason + ")");
 }
 
+void check_restore(const Plan& plan, const Manifest& manifest, std::span<const StateOutcome> outcomes) {
+  const std::string unfit = find_state_obstacle(outcomes, plan.settings.allow_dropped_state);
+  if (!unfit.empty()) throw_usage(unfit);
+  for (const Node& node : plan.nodes) {
+    if (node.source) reconcile_splits(stored_splits(manifest, node.state_owner), node.splits, node.source->traits());
+  }
+}
+
+std::uint64_t input_checksum(const Plan& plan, Environment& environment) {
+  std::uint64_t sum = 0;
+  for (const Node& node : plan.nodes) {
+    if (!node.source) continue;
+    std::vector<Split> splits = node.splits;
+    if (node.source->traits().fixed_splits) {
+      // How they are dealt out, and when, says nothing about the records.
+      splits = node.source->list_splits({environment, plan.settings, 1, false});
+      for (Split& split : splits) split.detail.clear();
+    }
+    sum = checksum(to_bytes(splits), sum);
+  }
+  return sum;
+}
+
 }  // namespace weir

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "weir/cluster/job_package.hpp"
+#include "weir/operators/plan.hpp"
 #include "weir/operators/split_state.hpp"
 #include "weir/state/compatibility.hpp"
 
@@ -45,5 +46,11 @@ std::string find_state_obstacle(std::span<const StateOutcome> outcomes, bool all
 
 /// Such as "dropped  window: slices (the job has no state of that name)".
 std::string describe(const StateOutcome& outcome);
+
+/// Throws what restoring `manifest` would, before anything is changed.
+void check_restore(const Plan& plan, const Manifest& manifest, std::span<const StateOutcome> outcomes);
+
+/// Of all that the job's sources list. It does not depend on the parallelism.
+std::uint64_t input_checksum(const Plan& plan, Environment& environment);
 
 }  // namespace weir

@@ -56,6 +56,10 @@ RunFolder::~RunFolder() {
   for (const char* name : {command_name, lock_name, ""}) fs::remove(fs::path(local_path()) / name, error);
 }
 
+std::string RunFolder::draw_given_up(Environment& environment) const {
+  return path_ + "/given-up/" + savepoint_name(environment.now(), environment.random());
+}
+
 void RunFolder::lock_as_it_is() { lock_ = hold_lock(storage_, local_path() + "/" + lock_name, run_is_held); }
 
 void RunFolder::lock() {
@@ -85,6 +89,8 @@ std::string RunFolder::sink_lock(const std::string& folder) const {
   return fs::path(local_path())
       .replace_filename(fmt::format("sink-{}.lock", format_id(checksum(canonical_path(folder) + "/"))));
 }
+
+bool RunFolder::has_note() const { return storage_.stat(path_ + "/" + note_name).has_value(); }
 
 std::optional<RunNote> RunFolder::read_note() const {
   const std::optional<std::string> body = read_checksummed(storage_, path_ + "/" + note_name, throw_damaged);

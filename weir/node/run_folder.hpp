@@ -53,6 +53,8 @@ class RunFolder {
   std::string checkpoints() const { return path_ + "/checkpoints"; }
   std::string late_records() const { return path_ + "/late"; }
   std::string savepoints() const { return path_ + "/savepoints"; }
+  /// A new place for the checkpoint of a run that is given up. Nothing there is ever removed.
+  std::string draw_given_up(Environment& environment) const;
 
   /// Creates the folder and holds it. Throws LockHeld if another process does.
   void lock();
@@ -63,6 +65,7 @@ class RunFolder {
   /// Holds the folder and those of its sinks against all but JobManagers.
   void lock_for_cluster(const std::vector<std::string>& sinks);
 
+  bool has_note() const;
   /// Throws if it is damaged.
   std::optional<RunNote> read_note() const;
   void write_note(const RunNote& note) const;

@@ -7,6 +7,7 @@
 
 #include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
+#include "weir/node/given_up.hpp"
 #include "weir/operators/job_facts.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 
@@ -28,8 +29,6 @@ std::set<std::string> replaced_folders(const Plan& plan) {
   }
   return folders;
 }
-
-bool is_done(const Manifest& manifest) { return manifest.run.finished && !manifest.has_commits(); }
 
 std::uint64_t checksum_of(const Checkpoint& savepoint) { return checksum(serialize(savepoint.manifest)); }
 
@@ -55,6 +54,7 @@ RunStart::RunStart(Environment& environment, const RunFolder& folder, Subject su
   const bool only_replaces = !replaced.empty() && replaced == sink_folders(subject_.plan);
   if (decision_ == Rerun::nothing_to_do && only_replaces && !subject_.flags.resume) decision_ = Rerun::begin;
   choose_start();
+  if (decision_ == Rerun::begin && would_lose_records()) given_up_ = folder_.draw_given_up(environment_);
 }
 
 void RunStart::find_savepoint() {
@@ -152,17 +152,33 @@ void RunStart::choose_start() {
   if (decision_ == Rerun::refuse_damage) throw Error(*damage_);
   if (is_new && savepoint_error_) throw Error(*savepoint_error_);
   if (is_new && savepoint_) {
-    if (savepoint_->manifest.run.finished) {
+    if (is_done(savepoint_->manifest)) {
       throw_usage(subject_.flags.from + " is the end of a finished run, and holds no state to go on from");
     }
     verify_segments(storage_, *savepoint_);
   }
   if (const std::optional<Checkpoint>& source = is_new ? savepoint_ : earlier_) start_ = source->manifest;
-  if (start_.checkpoint > 0 && !is_done(start_)) {
+  if (holds_work(start_)) {
     outcomes_ = foresee_restore(start_, subject_.states, start_.run.job_checksum != subject_.run.job_checksum,
                                 job_facts(subject_.plan, subject_.is_script));
   }
   if (!is_new) note_ = earlier_note_.value_or(RunNote{});
+}
+
+bool RunStart::would_lose_records() const {
+  const Plan& plan = subject_.plan;
+  if (!earlier_) {
+    // Only the job can tell what a damaged checkpoint may hold.
+    return damage_ && (!can_read_again(plan) || has_sink(plan, SinkTraits::Effect::outside)) &&
+           !storage_.list(folder_.checkpoints()).empty();
+  }
+  const Manifest& earlier = earlier_->manifest;
+  const bool is_saved =
+      savepoint_ && savepoint_->manifest.checkpoint == earlier.checkpoint &&
+      (savepoint_->manifest.run.id == earlier.run.id || checksum_of(*savepoint_) == earlier.run.from_savepoint);
+  if (!holds_work(earlier) || is_saved) return false;
+  // The checksum also tells if an edit has taken out a source that cannot be read again.
+  return holds_shipments(earlier) || !can_read_again(plan) || earlier.run.input_checksum != subject_.run.input_checksum;
 }
 
 std::vector<PartFile> RunStart::files_in_the_way() const {
@@ -177,6 +193,11 @@ std::vector<PartFile> RunStart::files_in_the_way() const {
 }
 
 std::string RunStart::announcement() const {
+  const std::string text = describe_decision();
+  return given_up_.empty() ? text : text + (text.empty() ? "" : "; ") + describe_set_aside(given_up_);
+}
+
+std::string RunStart::describe_decision() const {
   const RerunFlags& flags = subject_.flags;
   if (decision_ == Rerun::nothing_to_do) {
     const auto is_live = [](const Node& node) { return node.source && node.source->traits().live; };
@@ -209,11 +230,7 @@ void RunStart::check() const {
   if (decision_ == Rerun::refuse_obstacle) {
     throw_usage("this job has an unfinished run, but " + obstacle_ + ". Go on from its checkpoint with --resume" +
                 (has_from ? " in place of --from, or go back to the savepoint with --overwrite"
-                          : ", or start over with --fresh") +
-                (std::ranges::any_of(subject_.plan.nodes,
-                                     [](const Node& node) { return node.source && node.source->traits().confirms; })
-                     ? ". That loses what senders have handed over and the job has yet to write"
-                     : ""));
+                          : ", or start over with --fresh"));
   }
   if (decision_ == Rerun::refuse_to_add) {
     const std::vector<PartFile> files = files_in_the_way();
@@ -280,6 +297,7 @@ void RunStart::check_input_survives() const {
 
 void RunStart::begin() {
   const bool is_lasting = subject_.plan.has_lasting_output();
+  if (!given_up_.empty()) set_aside(storage_, folder_.checkpoints(), given_up_);
   if (is_lasting || earlier_note_) folder_.write_note({.is_replaced = true});
 
   std::vector<PartFile> unwanted = files_in_the_way();
@@ -287,6 +305,7 @@ void RunStart::begin() {
     // Nobody will commit or discard what the replaced run has left hidden.
     const Writers replaced = earlier_ ? writers_of(sink_names(subject_.plan), earlier_->manifest.run.id) : Writers{};
     std::erase_if(unwanted, [&](auto& file) { return !file.name.is_hidden || !replaced.contains(file.name.writer); });
+    if (earlier_ && !given_up_.empty()) leave_out_pending(unwanted, subject_.plan, earlier_->manifest);
   }
   remove_part_files(storage_, unwanted);
   if (!storage_.list(folder_.late_records()).empty()) {
@@ -294,7 +313,12 @@ void RunStart::begin() {
   }
 
   start_.counters = {};
-  start_.run = subject_.run;
+  // A final checkpoint stays one, of the job and the input that it was taken of: only its commits remain.
+  start_.run = start_.run.finished ? RunInfo{.job = subject_.run.job,
+                                             .job_checksum = start_.run.job_checksum,
+                                             .input_checksum = start_.run.input_checksum,
+                                             .finished = true}
+                                   : subject_.run;
   start_.run.id = format_id(environment_.random());
   const std::string checkpoints = folder_.checkpoints();
   if (!savepoint_ || canonical_path(savepoint_->folder) != canonical_path(checkpoints))
@@ -311,29 +335,6 @@ void RunStart::begin() {
            .first_checkpoint = start_.checkpoint};
   is_lasting ? folder_.write_note(note_) : folder_.remove_note();
   published.forget_older();  // last, since the savepoint may be one of them
-}
-
-void check_restore(const Plan& plan, const Manifest& manifest, std::span<const StateOutcome> outcomes) {
-  const std::string unfit = find_state_obstacle(outcomes, plan.settings.allow_dropped_state);
-  if (!unfit.empty()) throw_usage(unfit);
-  for (const Node& node : plan.nodes) {
-    if (node.source) reconcile_splits(stored_splits(manifest, node.state_owner), node.splits, node.source->traits());
-  }
-}
-
-std::uint64_t input_checksum(const Plan& plan, Environment& environment) {
-  std::uint64_t sum = 0;
-  for (const Node& node : plan.nodes) {
-    if (!node.source) continue;
-    std::vector<Split> splits = node.splits;
-    if (node.source->traits().fixed_splits) {
-      // How they are dealt out, and when, says nothing about the records.
-      splits = node.source->list_splits({environment, plan.settings, 1, false});
-      for (Split& split : splits) split.detail.clear();
-    }
-    sum = checksum(to_bytes(splits), sum);
-  }
-  return sum;
 }
 
 }  // namespace weir

@@ -48,6 +48,8 @@ class RunStart {
   std::string find_changed_input(const Manifest& manifest) const;
   RerunFacts facts() const;
   void choose_start();
+  bool would_lose_records() const;
+  std::string describe_decision() const;
   std::vector<PartFile> files_in_the_way() const;
   Writers doomed_writers() const;
   void check_input_survives() const;
@@ -68,15 +70,10 @@ class RunStart {
   bool only_lacks_output_ = false;
 
   Rerun decision_ = Rerun::begin;
+  std::string given_up_;  // where the earlier run's checkpoint goes, if it must stay
   Manifest start_;
   RunNote note_;
   std::vector<StateOutcome> outcomes_;
 };
-
-/// Throws what restoring `manifest` would, before anything is changed.
-void check_restore(const Plan& plan, const Manifest& manifest, std::span<const StateOutcome> outcomes);
-
-/// Of all that the job's sources list. It does not depend on the parallelism.
-std::uint64_t input_checksum(const Plan& plan, Environment& environment);
 
 }  // namespace weir
