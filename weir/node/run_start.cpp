@@ -41,20 +41,29 @@ RunStart::RunStart(Environment& environment, const RunFolder& folder, Subject su
       subject_(std::move(subject)),
       files_(list_part_files(storage_, sink_folders(subject_.plan))) {
   if (!subject_.flags.from.empty()) find_savepoint();
-  try {
-    find_earlier_run();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::permanent) throw;
-    damage_ = error;
-  }
-  if (earlier_ && !damage_) find_obstacles();
+  note_damage([this] { find_earlier_run(); });
+  if (earlier_) find_obstacles();
   decision_ = decide_rerun(subject_.flags, facts());
+  // Tasks begin their output one by one, as each is restored, so the segments are checked ahead, if they are needed.
+  if (earlier_ && (decision_ == Rerun::resume || decision_ == Rerun::refuse_obstacle)) {
+    note_damage([this] { verify_segments(storage_, *earlier_); });
+    if (damage_) decision_ = decide_rerun(subject_.flags, facts());
+  }
   // Something else may have added to the folders since, and they must end up with this job's rows alone.
   const std::set<std::string> replaced = replaced_folders(subject_.plan);
   const bool only_replaces = !replaced.empty() && replaced == sink_folders(subject_.plan);
   if (decision_ == Rerun::nothing_to_do && only_replaces && !subject_.flags.resume) decision_ = Rerun::begin;
   choose_start();
   if (decision_ == Rerun::begin && would_lose_records()) given_up_ = folder_.draw_given_up(environment_);
+}
+
+void RunStart::note_damage(FunctionRef<void()> read) {
+  try {
+    read();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::permanent) throw;
+    damage_ = error;
+  }
 }
 
 void RunStart::find_savepoint() {
@@ -72,7 +81,6 @@ void RunStart::find_earlier_run() {
   if (!earlier_note_ && !subject_.plan.has_lasting_output() && !subject_.flags.resume) return;
   earlier_ = CheckpointFolder(environment_, folder_.checkpoints()).load();
   if (!earlier_ && earlier_note_) throw_damaged(folder_.checkpoints() + "/" + manifest_name, "it is missing");
-  if (earlier_) verify_segments(storage_, *earlier_);
 }
 
 void RunStart::find_obstacles() {

@@ -39,6 +39,7 @@ class RunStart {
   const RunNote& note() const { return note_; }
 
  private:
+  void note_damage(FunctionRef<void()> read);
   void find_savepoint();
   void find_earlier_run();
   void find_obstacles();

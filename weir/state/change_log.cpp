@@ -2,16 +2,10 @@
 
 #include <numeric>
 
+#include "weir/state/segment_blocks.hpp"
+
 namespace weir {
 namespace {
-
-/// Followed by `size` bytes of changes. The checksum covers the rest of the header and those bytes, and is seeded with
-/// the checksum before it, so blocks cannot be swapped or left out.
-struct BlockHeader {
-  std::uint64_t checksum;
-  std::uint64_t table;
-  std::uint64_t size;
-};
 
 constexpr std::size_t block_bytes = std::size_t{256} << 10U;
 // A segment below this size is copied into the next one, so that a trickle of changes does not pile up files.
@@ -165,34 +159,12 @@ std::uint64_t ChangeLog::entries() const {
 
 void read_segment(Storage& storage, const std::string& folder, const SegmentInfo& segment,
                   FunctionRef<void(std::uint64_t, std::span<const LoggedChange>)> visit) {
-  const std::string path = folder + "/" + segment.file;
-  const std::optional<FileInfo> info = storage.stat(path);
-  if (!info) throw_damaged(path, "it is missing");
-  if (info->size != segment.bytes) {
-    throw_damaged(path, "it has " + std::to_string(info->size) + " bytes instead of " + std::to_string(segment.bytes));
-  }
-  const std::unique_ptr<ReadableFile> file = storage.open(path);
-  std::string block;
   std::vector<LoggedChange> changes;
-  std::uint64_t previous_checksum = 0;
-  for (std::uint64_t offset = 0; offset < segment.bytes; offset += block.size()) {
-    const auto fail = [&] {
-      throw_damaged(path, "the checksum of the block at byte " + std::to_string(offset) + " is wrong");
-    };
-    BlockHeader header{};
-    const std::size_t header_size = file->read_at(offset, {reinterpret_cast<char*>(&header), sizeof header});
-    if (header_size != sizeof header || header.size > segment.bytes - offset - sizeof header) fail();
-    block.resize(sizeof header + header.size);
-    file->read_at(offset, block);
-    previous_checksum = checksum(std::string_view(block).substr(sizeof header.checksum), previous_checksum);
-    if (previous_checksum != header.checksum) fail();
+  read_blocks(storage, folder, segment, [&](std::uint64_t table, std::string_view bytes) {
     changes.clear();
-    for (ByteReader in(std::string_view(block).substr(sizeof header)); !in.at_end();) {
-      changes.push_back(parse_change(in));
-    }
-    visit(header.table, changes);
-  }
-  if (previous_checksum != segment.checksum) throw_damaged(path, "it is not the file that the checkpoint names");
+    for (ByteReader in(bytes); !in.at_end();) changes.push_back(parse_change(in));
+    visit(table, changes);
+  });
 }
 
 }  // namespace weir

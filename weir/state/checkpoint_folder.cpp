@@ -11,7 +11,7 @@
 #include "weir/core/object_store.hpp"
 #include "weir/core/path.hpp"
 #include "weir/core/text.hpp"
-#include "weir/state/change_log.hpp"
+#include "weir/state/segment_blocks.hpp"
 
 namespace weir {
 namespace {
@@ -199,7 +199,7 @@ Checkpoint open_checkpoint(Storage& storage, const std::string& path) {
 void verify_segments(Storage& storage, const Checkpoint& checkpoint) {
   for (const TaskSnapshot& task : checkpoint.manifest.tasks) {
     for (const SegmentInfo& segment : task.segments) {
-      read_segment(storage, checkpoint.folder, segment, [](std::uint64_t, std::span<const LoggedChange>) {});
+      read_blocks(storage, checkpoint.folder, segment, [](std::uint64_t, std::string_view) {});
     }
   }
 }
