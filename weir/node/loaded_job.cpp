@@ -47,10 +47,14 @@ JobBuilder load(const std::string& given, const std::string& path) {
 
 }  // namespace
 
-std::pair<std::string, std::string> split_assignment(const std::string& word, const std::string& usage) {
-  const std::size_t equals = word.find('=');
-  if (equals == std::string::npos) throw_usage(usage + ", not '" + word + "'");
-  return {word.substr(0, equals), word.substr(equals + 1)};
+Options split_assignments(const std::vector<std::string>& words, const std::string& usage) {
+  Options pairs;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) throw_usage(usage + ", not '" + word + "'");
+    pairs.emplace_back(word.substr(0, equals), word.substr(equals + 1));
+  }
+  return pairs;
 }
 
 bool is_script(std::string_view path) { return path.ends_with(".sql"); }
@@ -66,11 +70,12 @@ void JobOptions::declare_settings(Parameters& parameters, const std::string& par
   parameters.texts("-D", "KEY=VALUE", "Set an option; docs/options.md lists them", definitions);
 }
 
+std::string JobOptions::full_path() const {
+  return fs::weakly_canonical(fs::absolute(path).parent_path()) / fs::path(path).filename();
+}
+
 Options JobOptions::overrides() const {
-  Options overrides;
-  for (const std::string& definition : definitions) {
-    overrides.push_back(split_assignment(definition, "-D takes KEY=VALUE"));
-  }
+  Options overrides = split_assignments(definitions, "-D takes KEY=VALUE");
   if (parallelism) overrides.emplace_back("parallelism.default", std::to_string(*parallelism));
   return overrides;
 }
@@ -84,8 +89,7 @@ LogSettings JobOptions::log_settings() const {
 }
 
 LoadedJob::LoadedJob(const JobOptions& options)
-    // A link to the library itself stays as it is, so that pointing it at a new build counts as editing the same job.
-    : path_(fs::weakly_canonical(fs::absolute(options.path).parent_path()) / fs::path(options.path).filename()),
+    : path_(options.full_path()),
       arguments_(options.arguments),
       is_in_file_(!options.builder),
       build_(options.builder ? options.builder : load(options.path, path_)),
@@ -105,7 +109,7 @@ LoadedJob::LoadedJob(const JobPackage& package, const std::string& file, Options
 }
 
 std::vector<std::string> LoadedJob::learn_options() {
-  const Graph first = build(shown_);
+  const Graph& first = unused_graph_.emplace(build(shown_));
   is_empty_ = first.nodes.empty();
   only_shows_results_ = std::ranges::all_of(first.nodes, [](const Node& node) {
     return node.source ? !node.source->traits().confirms : !node.sink || sql::shows_result(node);
@@ -135,7 +139,7 @@ Graph LoadedJob::build(std::string& shown) const {
 Graph LoadedJob::graph() const {
   std::string shown;
   if (has_nothing_to_run()) throw_usage(path_ + " has no INSERT or SELECT, so there is no job");
-  Graph graph = build(shown);
+  Graph graph = unused_graph_ ? *std::exchange(unused_graph_, std::nullopt) : build(shown);
   if (rehearsal_) rehearsal_->apply_to(graph);
   return graph;
 }

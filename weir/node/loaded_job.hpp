@@ -15,8 +15,8 @@
 
 namespace weir {
 
-/// Splits at the first "=". Without one it throws a usage error that starts with `usage`.
-std::pair<std::string, std::string> split_assignment(const std::string& word, const std::string& usage);
+/// Splits each word at its first "=". Without one it throws a usage error that starts with `usage`.
+Options split_assignments(const std::vector<std::string>& words, const std::string& usage);
 
 bool is_script(std::string_view path);
 
@@ -30,6 +30,8 @@ struct JobOptions {
   /// Only -p and -D.
   void declare_settings(Parameters& parameters,
                         const std::string& parallelism_help = "Subtasks for each operator (default: the cores)");
+  /// Absolute. A link to the file itself stays, so that pointing it at a new build counts as editing the same job.
+  std::string full_path() const;
   /// What -p and -D set.
   Options overrides() const;
   /// Those of the command line, which hold before the job is loaded.
@@ -44,7 +46,7 @@ struct JobOptions {
 
 class LoadedJob {
  public:
-  /// Loads the library for good, and builds the job once to learn its options. Throws a usage error if either fails.
+  /// Loads the library for good, and builds the job to learn its options. Throws a usage error if either fails.
   explicit LoadedJob(const JobOptions& options);
   /// The same for a package, whose library lies at `file`. The job's own options go between `defaults` and `options`.
   LoadedJob(const JobPackage& package, const std::string& file, Options defaults, Options options);
@@ -52,7 +54,7 @@ class LoadedJob {
   /// From now on, graphs and plans keep away from the job's real sources and sinks.
   void rehearse(Rehearsal rehearsal) { rehearsal_ = std::move(rehearsal); }
 
-  /// A new graph at each call.
+  /// A new graph at each call, from one thread at a time.
   Graph graph() const;
   /// What the job has to show before it runs.
   const std::string& shown() const { return shown_; }
@@ -87,6 +89,7 @@ class LoadedJob {
   JobBuilder build_;
   Options defaults_;
   Options overrides_;
+  mutable std::optional<Graph> unused_graph_;  // the one that told the options, until graph() gives it away
   std::string shown_;
   bool is_empty_ = false;
   bool only_shows_results_ = false;

@@ -9,12 +9,6 @@
 namespace weir {
 namespace {
 
-SimulationOptions::Pairs pairs_of(const std::vector<std::string>& words, const std::string& usage) {
-  SimulationOptions::Pairs pairs;
-  for (const std::string& word : words) pairs.push_back(split_assignment(word, usage));
-  return pairs;
-}
-
 void log_coverage(Coverage coverage) {
   const auto counted = [&](const std::string& event) { return format_count(coverage[event], event); };
   const auto faults = [&](std::size_t first, std::size_t end) {
@@ -52,10 +46,9 @@ class SimulateCommand final : public Command {
     if (seeds_ == 0U) throw_usage("--seeds takes a number from 1 up");
     const LoadedJob job(job_);
     const std::unique_ptr<Environment> environment = make_system_environment();
-    SimulationOptions options{.options = pairs_of(job_.definitions, "-D takes KEY=VALUE"),
-                              .stand_ins = pairs_of(stand_ins_, "--stand-in takes SOURCE=FILE")};
+    SimulationOptions options{.options = job_.overrides(),
+                              .stand_ins = split_assignments(stand_ins_, "--stand-in takes SOURCE=FILE")};
     if (nodes_) options.nodes = static_cast<std::uint32_t>(std::min<std::uint64_t>(*nodes_, UINT32_MAX));
-    if (job_.parallelism) options.options.emplace_back("parallelism.default", std::to_string(*job_.parallelism));
     options.seeds = seed_ ? 1 : seeds_.value_or(options.seeds);
     options.first_seed = seed_.value_or(options.first_seed);
     options.on_seed = [&](const SeedResult& result) {

@@ -129,11 +129,7 @@ class ChaosCommand final : public Command {
       throw_usage("--nodes takes a number from 1 to " + std::to_string(LocalCluster::max_task_managers));
     }
     const auto nodes = static_cast<std::uint32_t>(nodes_.value_or(3));
-    Options stand_ins;
-    for (const std::string& word : stand_ins_) {
-      stand_ins.push_back(split_assignment(word, "--stand-in takes SOURCE=FILE"));
-    }
-
+    Options stand_ins = split_assignments(stand_ins_, "--stand-in takes SOURCE=FILE");
     const ScratchFolder folder;
     RehearsedJob job(job_, std::move(stand_ins), nodes, folder.path());
     // The job fits without one TaskManager, so it goes on while that one is away.

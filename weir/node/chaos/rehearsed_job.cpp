@@ -15,7 +15,7 @@ bool is_unbounded(const Node& node) { return node.source && !node.source->traits
 
 RehearsedJob::RehearsedJob(const JobOptions& options, Options stand_ins, std::uint32_t parallelism, std::string folder)
     : job_(options),
-      package_(package_job(options, false)),
+      package_(package_job(job_, options, false)),
       stand_ins_(std::move(stand_ins)),
       folder_(std::move(folder)) {
   environment_ = make_routing_environment(job_.settings().stores);

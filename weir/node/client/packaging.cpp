@@ -50,8 +50,7 @@ JobPackage package_job(const LoadedJob& job, const JobOptions& options, bool all
 }
 
 JobPackage package_library(const JobOptions& options, bool allow_dropped_state) {
-  const fs::path given = fs::absolute(options.path);
-  const fs::path path = fs::weakly_canonical(given.parent_path()) / given.filename();  // as LoadedJob::path()
+  const fs::path path = options.full_path();
   const std::optional<FileInfo> file = local_storage().stat(path);
   if (!file || file->kind != FileInfo::Kind::file) throw_usage("there is no job at " + options.path);
   if (file->size > max_library_bytes) {
