@@ -28,6 +28,7 @@ class EmbeddedJob final : private JobHost {
   EmbeddedJob& operator=(const EmbeddedJob&) = delete;
   ~EmbeddedJob() override { agenda_.loop()->close(); }
 
+  const Outline& outline() const { return master_.outline(); }
   /// Any thread may call it.
   void request(JobRequest request);
   /// Any thread may call it. `look` is called on the master's loop, unless the job has ended.

@@ -37,6 +37,8 @@ class JobMaster {
   void on_report(TaskReport report);
   void on_request(const JobRequest& request);
 
+  /// It never changes, so any thread may ask.
+  const Outline& outline() const { return spec_.outline; }
   bool is_checkpointing() const { return phase_ == Phase::snapshotting || phase_ == Phase::publishing; }
   /// How long the checkpoint under way has taken, with its commits; zero between two.
   Duration checkpoint_age() const;

@@ -2,14 +2,13 @@
 #include <algorithm>
 
 #include "weir/cluster/cluster_job.hpp"
+#include "weir/cluster/job_history.hpp"
 #include "weir/core/text.hpp"
 
 namespace weir {
 namespace {
 
 using enum Operation::Kind;
-
-constexpr std::size_t kept_outcomes = 32;
 
 /// That permission is for one restore.
 bool allows_dropped_state(const Options::value_type& option) {
@@ -23,19 +22,17 @@ bool is_about_transmission(const Operation& operation) {
 }  // namespace
 
 void ClusterJob::operate(Operation operation) {
-  std::vector<OperationOutcome>& outcomes = record_.view.operations;
-  if (std::ranges::count(outcomes, operation.id, &OperationOutcome::id) > 0) return;
+  if (has_operation(record_.view, operation.id)) return;
   check_can_take(operation);
-  if (outcomes.size() >= kept_outcomes) outcomes.erase(outcomes.begin());
   if (is_about_transmission(operation)) {
-    // It does not wait its turn, since a stop may be waiting for it. The outcome of a pending operation stays last.
-    outcomes.insert(outcomes.end() - (record_.operation ? 1 : 0), {operation.id, true});
+    // It does not wait its turn, since a stop may be waiting for it.
+    add_operation(record_.view, {operation.id, true});
     record_.view.is_transmitting = operation.kind == start_transmission;
     if (run_) run_->request(RequestTransmission{record_.view.is_transmitting});
     return keeper_.commit();
   }
   if (record_.operation) conclude_operation(refusal(ErrorKind::permanent, "the job was cancelled meanwhile"));
-  outcomes.push_back({operation.id});
+  add_operation(record_.view, {operation.id});
   PendingOperation pending{operation.id, operation.kind, operation.folder};
   if (operation.kind == rescale || operation.kind == upgrade) pending.next = next_package(std::move(operation));
   record_.operation = std::move(pending);
@@ -187,10 +184,7 @@ bool ClusterJob::has_savepoint_folder(const PendingOperation& operation) {
 }
 
 void ClusterJob::note_savepoint(const std::string& folder) {
-  CheckpointStatistics& checkpoints = record_.view.checkpoints;
-  checkpoints.history.back().is_savepoint = true;
-  checkpoints.history.back().path = folder;
-  checkpoints.latest_savepoint = checkpoints.history.back();
+  note_latest_as_savepoint(record_.view.checkpoints, folder);
   if (folder == progress_.savepoint) record_.view.operations.back().savepoint = folder;
 }
 

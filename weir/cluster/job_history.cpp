@@ -1,10 +1,13 @@
 #include "weir/cluster/job_history.hpp"
 
+#include <algorithm>
+
 namespace weir {
 namespace {
 
 constexpr std::size_t kept_in_history = 16;
 constexpr std::size_t kept_events = 64;
+constexpr std::size_t kept_operations = 32;
 
 template <class T>
 void add_to_history(std::vector<T>& history, T entry, std::size_t kept = kept_in_history) {
@@ -29,6 +32,23 @@ void add_checkpoint(JobView& view, const CheckpointDone& done, Timestamp now) {
   ++view.checkpoints.completed;
   add_to_history(view.checkpoints.history, {done.checkpoint, now - took, took, done.written_bytes, done.state_bytes,
                                             static_cast<std::uint32_t>(view.outline.tasks()), view.checkpoint_folder});
+}
+
+void add_operation(JobView& view, OperationOutcome outcome) {
+  std::vector<OperationOutcome>& outcomes = view.operations;
+  const bool overtakes = outcome.is_done && !outcomes.empty() && !outcomes.back().is_done;
+  add_to_history(outcomes, std::move(outcome), kept_operations);
+  if (overtakes) std::iter_swap(outcomes.end() - 2, outcomes.end() - 1);
+}
+
+bool has_operation(const JobView& view, const std::string& id) {
+  return std::ranges::count(view.operations, id, &OperationOutcome::id) > 0;
+}
+
+void note_latest_as_savepoint(CheckpointStatistics& checkpoints, const std::string& folder) {
+  checkpoints.history.back().is_savepoint = true;
+  checkpoints.history.back().path = folder;
+  checkpoints.latest_savepoint = checkpoints.history.back();
 }
 
 void note_start(JobView& view, const JobStarted& started, Timestamp now) {

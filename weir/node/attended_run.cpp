@@ -18,8 +18,8 @@ AttendedRun::AttendedRun(EmbeddedSpec spec, Environment& environment, RunMonitor
       actors_(make_actor_host(spec.plan->settings.work_stealing)),
       job_(std::move(spec), *actors_, environment, [this](const JobEvent& event) { inbox_.post(event); }),
       server_(std::move(server)) {
+  view.attach(job_, server_ ? server_->url() : "");
   if (!server_) return;
-  view.attach(job_, server_->url());
   server_->start(view);
   monitor.say("the dashboard is at " + server_->url());
 }

@@ -157,7 +157,6 @@ class Run {
     SavepointTarget target(environment_->storage(), options_.savepoint, run_id);
     const std::function<std::string()> savepoint = [&] { return new_savepoint_folder(target, monitor); };
     RunView view({.name = job_.name(),
-                  .outline = outline_of(*plan_),
                   .counters = first.counters,
                   .checkpoint_folder = folder_.checkpoints(),
                   .late_folder = folder_.late_records()},

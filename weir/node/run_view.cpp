@@ -15,7 +15,6 @@ namespace {
 constexpr const char* own_node = "this process";
 constexpr std::chrono::seconds patience_with_client{3};
 constexpr std::chrono::seconds time_for_last_replies{1};
-constexpr std::size_t kept_operations = 16;
 
 [[noreturn]] void throw_needs_cluster(const std::string& what) {
   throw_permanent("this is one job in a process of its own; " + what + " needs a cluster, which `weir node` starts");
@@ -32,12 +31,13 @@ RunView::RunView(JobView view, Environment& environment, std::string savepoint_f
   view_.state = JobState::created;
   view_.submitted = view_.changed = environment.now();
   view_.counters_at_start = view_.counters;
-  view_.tasks.resize(view_.outline.tasks(), {TaskView::State::deploying, own_node});
 }
 
 void RunView::attach(EmbeddedJob& job, std::string url) {
   job_ = &job;
   url_ = std::move(url);
+  view_.outline = job.outline();
+  view_.tasks.resize(view_.outline.tasks(), {TaskView::State::deploying, own_node});
 }
 
 void RunView::on_event(const JobEvent& event) {
@@ -70,14 +70,9 @@ void RunView::on_restart(const JobRestarting& restarting) {
 }
 
 void RunView::on_savepoint(const SavepointDone& done) {
-  const std::string folder = pending_ && !done.error ? pending_->folder : "";
-  if (!folder.empty()) {
-    CheckpointView& taken = view_.checkpoints.history.back();
-    taken.is_savepoint = true;
-    taken.path = folder;
-    view_.checkpoints.latest_savepoint = taken;
-  }
-  if (pending_ && pending_->kind == Operation::Kind::savepoint) conclude(done.error, folder);
+  if (!pending_ || pending_->kind != Operation::Kind::savepoint) return;
+  if (!done.error) note_latest_as_savepoint(view_.checkpoints, pending_->folder);
+  conclude(done.error, done.error ? "" : pending_->folder);
 }
 
 void RunView::on_end(const JobEnded& ended) {
@@ -108,9 +103,7 @@ void RunView::set_tasks(TaskView::State state) {
 
 void RunView::conclude(const std::optional<Error>& error, std::string savepoint) {
   const std::string id = std::exchange(pending_, std::nullopt).value().id;
-  const auto outcome = std::ranges::find(view_.operations, id, &OperationOutcome::id);
-  if (outcome == view_.operations.end()) return;
-  *outcome = {id, true, error ? std::optional(failure_of(*error)) : std::nullopt, std::move(savepoint)};
+  view_.operations.back() = {id, true, error ? std::optional(failure_of(*error)) : std::nullopt, std::move(savepoint)};
 }
 
 JobView RunView::last_seen() {
@@ -177,7 +170,7 @@ JobRequest RunView::request_for(const Operation& operation) {
 void RunView::operate(const std::string& job, Operation operation) {
   if (job != id_) throw NoSuchJob{};
   const std::lock_guard lock(mutex_);
-  if (std::ranges::count(view_.operations, operation.id, &OperationOutcome::id) > 0) return;
+  if (has_operation(view_, operation.id)) return;
   if (has_ended(view_.state)) throw_permanent("the job has already ended");
   operation.folder = (operation.folder.empty() ? savepoint_folder_ : operation.folder) + "/" +
                      savepoint_name(environment_.now(), environment_.random());
@@ -187,8 +180,7 @@ void RunView::operate(const std::string& job, Operation operation) {
     if (operation.kind != Operation::Kind::cancel) throw_permanent("another operation on the job is under way");
     conclude(Error(ErrorKind::permanent, "the job was cancelled meanwhile"), {});
   }
-  if (view_.operations.size() >= kept_operations) view_.operations.erase(view_.operations.begin());
-  view_.operations.push_back({operation.id, is_immediate});
+  add_operation(view_, {operation.id, is_immediate});
   if (!is_immediate) pending_ = std::move(operation);
   job_->request(std::move(request));
 }

@@ -14,10 +14,10 @@ namespace weir {
 
 class RunView final : public Control {
  public:
-  /// `view` has the job's name, outline, folders and counters. Savepoints go into `savepoint_folder` by default.
+  /// `view` has the job's name, folders and counters. Savepoints go into `savepoint_folder` by default.
   RunView(JobView view, Environment& environment, std::string savepoint_folder);
 
-  /// Call it before any member of Control. The job must outlive their calls.
+  /// Call it first. The job must outlive all calls to members of Control.
   void attach(EmbeddedJob& job, std::string url);
   void on_event(const JobEvent& event);
   /// Without what only a running master knows.
