@@ -245,11 +245,11 @@ def test_the_editor_shows_rows_and_errors_and_ends_its_queries(page: Browser, us
     assert states(cluster).count("CANCELED") == 3
 
 
-def test_the_editor_says_which_statements_print_nothing(page: Browser, user: User, cluster: Cluster) -> None:
-    editor = page.open(cluster.leader().url, "sql").one(".editor textarea")
-    for script, is_said in (("show tables", True), ("SELECT 'SHOW' ORDER BY 1 DESC", False), ("SET; DESC t", True)):
-        page.paste(editor, script)
-        page.wait_until(lambda is_said=is_said: ("print nothing here" in page.text()) == is_said)
+def test_the_editor_shows_tables_and_plans(page: Browser, user: User, cluster: Cluster) -> None:
+    page.open(cluster.leader().url, "sql").fill(parallelism=1)
+    run_sql(page, CLICKS + "SHOW TABLES").see("Finished", "1 row")
+    assert page.rows("Result") == [{"table name": "clicks"}]
+    run_sql(page, "EXPLAIN SELECT 1; SELECT 6 * 7 AS answer").see("Finished", "chain 1, parallelism 1", "42")
 
 
 def test_only_scripts_that_write_nothing_count_as_queries(page: Browser, user: User, cluster: Cluster) -> None:

@@ -88,6 +88,7 @@ void ClusterJob::prepare() {
   JobView& view = record_.view;
   view.outline = job.outline;
   view.notices = job.notices;
+  view.shown = job.shown;
   view.checkpoint_folder = job.checkpoint_folder;
   view.late_folder = job.late_folder;
   view.had_nothing_to_do = job.has_nothing_to_do;

@@ -138,13 +138,14 @@ struct JobView {
   bool had_nothing_to_do = false;  // so it finished without running
   std::vector<EventView> events;   // the last few, oldest first
   bool is_transmitting = true;     // its site-to-site clients
+  std::string shown;               // by a script's SHOW, DESCRIBE and EXPLAIN
   /// From Storage::troubles(). They are no task's: a store also holds up a job that has none, and a task that waits
   /// inside a call reports nothing.
   std::set<std::string> store_troubles;
 };
 WEIR_RECORD(JobView, id, name, state, waiting_for, missing_slots, submitted, changed, outline, tasks, counters,
             counters_at_start, restarts, checkpoints, failures, notices, operations, checkpoint_folder, late_folder,
-            savepoint, had_nothing_to_do, events, is_transmitting, store_troubles)
+            savepoint, had_nothing_to_do, events, is_transmitting, shown, store_troubles)
 
 /// What a node says about itself when it joins.
 struct NodeInfo {

@@ -61,9 +61,10 @@ struct PreparedJob {
   std::vector<std::string> sink_folders;
   std::vector<std::string> sink_names;
   std::vector<std::string> notices;  // for whoever submitted it, such as "resuming the unfinished run"
-  bool has_nothing_to_do = false;    // the same command has already finished
+  bool has_nothing_to_do = false;    // the same command has already finished, or a script has no query
+  std::string shown;                 // by a script's SHOW, DESCRIBE and EXPLAIN
 };
 WEIR_RECORD(PreparedJob, outline, options, listings, run, run_folder, checkpoint_folder, savepoint_folder, late_folder,
-            sink_folders, sink_names, notices, has_nothing_to_do)
+            sink_folders, sink_names, notices, has_nothing_to_do, shown)
 
 }  // namespace weir

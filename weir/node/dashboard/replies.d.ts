@@ -54,6 +54,7 @@ interface Job extends JobHead {
   plan: { nodes: { id: string; inputs?: { id: string; ship_strategy: string }[] }[] };
   counters: Record<"records-in" | "records-out" | "late-saved" | "late-handled" | "bad", number>;
   notices: string[];
+  shown: string;
   troubles: string[];
   transmitting: boolean;
   failure: Failure | null;

@@ -252,6 +252,7 @@ std::string job_json(const JobView& job) {
         {"bad", counters.bad},
         {"far-future", counters.far_future}}},
       {"notices", job.notices},
+      {"shown", job.shown},
       {"troubles", troubles_of(job)},
       {"transmitting", job.is_transmitting},
       {"failure", job.state == JobState::failed && !job.failures.empty() ? exception(job.failures.back()) : Json()},

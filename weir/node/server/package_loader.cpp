@@ -26,6 +26,14 @@ std::vector<std::string> real_sink_folders(const Plan& plan) {
   return folders;
 }
 
+/// It is stored with the job, each time that anything else about the job is.
+std::string within_limit(const std::string& shown) {
+  constexpr std::size_t limit = std::size_t{256} << 10U;
+  if (shown.size() <= limit) return shown;
+  return shown.substr(0, shown.rfind('\n', limit) + 1) + "A cluster shows " + format_bytes(limit) +
+         "; for the rest, use weir sql\n";
+}
+
 void add_notices(std::span<const StateOutcome> outcomes, std::vector<std::string>& notices) {
   for (const StateOutcome& outcome : outcomes) {
     if (!outcome.reason.empty()) notices.push_back(describe(outcome));
@@ -61,10 +69,17 @@ PreparedJob PackageLoader::prepare(const protocol::Prepare& request) {
 
   const Settings& settings = job_.value().settings();
   PreparedJob job = request.current;
+  job.options = job_.value().options();
   if (request.purpose == Purpose::submission) {
+    job.shown = within_limit(job_.value().shown());
+    job.has_nothing_to_do = job_.value().has_nothing_to_run() && !job.shown.empty();
+    // A script that only shows things is no run, and its end must not touch the run that has its name.
+    const std::vector<std::string> arguments =
+        job.has_nothing_to_do ? std::vector{format_id(environment_.random())} : package.arguments;
     const RunFolder& folder = folder_.emplace(environment_, settings.checkpoint_folder,
-                                              RunIdentity{package.path, package.arguments, package.working_folder});
+                                              RunIdentity{package.path, arguments, package.working_folder});
     job.run_folder = folder.path();
+    if (job.has_nothing_to_do) return job;
     job.checkpoint_folder = folder.checkpoints();
     job.late_folder = folder.late_records();
   }
@@ -75,7 +90,6 @@ PreparedJob PackageLoader::prepare(const protocol::Prepare& request) {
   make_plan(job.late_folder, request.purpose == Purpose::rescale ? &request.current.listings : nullptr);
   check_can_run_on_cluster(package);
   job.outline = outline_of(*plan_);
-  job.options = job_.value().options();
   job.listings = plan_->listings();
   job.sink_folders = real_sink_folders(*plan_);
   job.sink_names = sink_names(*plan_);
@@ -141,7 +155,7 @@ void PackageLoader::check_upgrade(PreparedJob& job) const {
 
 void PackageLoader::begin() {
   const std::lock_guard lock(mutex_);
-  if (start_.value().decision() == Rerun::begin) start_.value().begin();
+  if (start_ && start_->decision() == Rerun::begin) start_->begin();
 }
 
 std::shared_ptr<const Plan> PackageLoader::plan(const JobPackage& package, const PreparedJob& job) {

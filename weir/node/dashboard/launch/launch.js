@@ -34,6 +34,7 @@ export class Launch {
   #job = null;
   #error = "";
   #isFollowing = true;
+  #shown = new Printout();
   #printout = new Printout();
   #position = { term: "0", offset: 0 };
   #page = session.page;
@@ -94,6 +95,7 @@ export class Launch {
         const job = await get(`jobs/${this.#id}`);
         // The job is looked at first: no rows after its end means that there are no more.
         const received = this.#submission.isAttached ? await this.#fetchRows() : 0;
+        if (job.shown && !this.#job?.shown) this.#shown.add(new TextEncoder().encode(job.shown).buffer, false);
         [this.#job, this.#error] = [job, ""];
         redraw();
         if (!this.#submission.isAttached && isAccepted(job)) {
@@ -138,6 +140,7 @@ export class Launch {
       [this.#submission.isAttached ? "Result" : "Submission", state],
       [
         h("div.notices", { role: "status" }, notices),
+        h("div", {}, this.#shown.view()),
         h("div", {}, rows),
         rows.length === 0 && isRunning && this.#submission.isAttached && empty("jobs", "Waiting for rows"),
       ],

@@ -1,4 +1,4 @@
-// Reads SQL just far enough to colour it, and to tell whether a script shows rows, writes them, or asks about tables.
+// Reads SQL just far enough to colour it, and to tell whether a script shows rows or writes them.
 
 const keywords = new Set(
   `ALL AND ARRAY AS ASC BEGIN BETWEEN BIGINT BOOLEAN BY BYTES CASE CAST CHAR CREATE CROSS DATE DAY DECIMAL DESC DESCRIBE
@@ -31,8 +31,7 @@ export function effectsOf(script) {
   /** @param {RegExp} pattern */
   const has = (pattern) => statements.some((statement) => pattern.test(statement));
   return {
-    showsRows: has(/^(SELECT|WITH|VALUES|TABLE|\()/),
-    inspects: has(/^(SHOW|DESCRIBE|DESC|EXPLAIN)\b/),
+    showsRows: has(/^(SELECT|WITH|VALUES|TABLE|SHOW|DESC|EXPLAIN|SET$|\()/),
     writes: has(/\bINSERT\b|^CREATE .*?\bTABLE\b.*\b(SELECT|VALUES|TABLE)\b/),
   };
 }

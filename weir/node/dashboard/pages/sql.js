@@ -1,11 +1,11 @@
-// Runs a script from an editor. A SELECT shows its rows below it, and any other job opens on its own page.
+// Runs a script from an editor. A SELECT, SHOW or EXPLAIN shows its rows below it, and any other job opens on its own page.
 import { editor } from "../launch/editor.js";
 import { Launch } from "../launch/launch.js";
 import { describeJob, optionsField, rerunFields } from "../launch/settings.js";
 import { effectsOf } from "../launch/sql_text.js";
 import { drawId, get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { notice, pageHead } from "../widgets/basics.js";
+import { pageHead } from "../widgets/basics.js";
 import { field, form, input, parallelismField } from "../widgets/forms.js";
 import { icon } from "../widgets/icons.js";
 
@@ -17,9 +17,6 @@ SELECT window_start, page, COUNT(*) AS views
 FROM TUMBLE(TABLE clicks, DESCRIPTOR(ts), INTERVAL '2' SECOND)
 GROUP BY window_start, window_end, page;
 `;
-
-const unshownRemark = () =>
-  notice("info", "SHOW, DESCRIBE and EXPLAIN print nothing here.", ["Run them with ", h("code", {}, "weir sql"), "."]);
 
 export class SqlPage {
   #script = example;
@@ -63,7 +60,6 @@ export class SqlPage {
           field("Name", input("name", { placeholder: "None, so never resumed" })),
           parallelismField({ placeholder: "Default" }),
         ),
-        h("div.notices", {}, effectsOf(this.#script).inspects && unshownRemark()),
         h("details.more", {}, h("summary", {}, "More settings"), h("div.stack", {}, optionsField(), rerunFields())),
       ),
       this.#launch?.view(),
