@@ -46,14 +46,20 @@ bool aggregates_by_function(std::string_view meaning) {
   });
 }
 
+/// Only the operators of SQL and the Table API emit frames.
+bool emits_frames(const Node& node) {
+  return std::ranges::any_of(node.ports, [](const Port& port) { return port.type->make_block != nullptr; });
+}
+
 }  // namespace
 
 JobFacts job_facts(const Plan& plan, bool is_script) {
-  JobFacts facts{.batch_mode = plan.batch_mode, .is_script = is_script};
+  JobFacts facts{.batch_mode = plan.batch_mode};
   for (const Node& node : plan.nodes) {
     if (node.is_helper) continue;
     OperatorFacts& known = facts.operators[node.state_owner];
     known.is_named = node.named;
+    known.can_be_named = !is_script && !node.saves_late && !emits_frames(node);
     if (has_part_named_key(node.meaning)) {
       known.code = reads_field_named_key(plan, node) ? "its key may be a function" : "its key is a function";
     }

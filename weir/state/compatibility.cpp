@@ -68,18 +68,23 @@ std::string ask_which(const Manifest& manifest, const StateDescription& stored) 
          join(calls, " or ") + (calls.size() > 1 ? ", numbered in the order of the earlier job" : "");
 }
 
+OperatorFacts facts_of(const JobFacts& job, const StateDescription& state) {
+  const auto found = job.operators.find(state.owner);
+  return found == job.operators.end() ? OperatorFacts{} : found->second;
+}
+
 StateOutcome outcome(const Manifest& manifest, const StateDescription& stored, const StateDescription& wanted,
                      bool job_has_changed, const JobFacts& job) {
   using Kind = StateOutcome::Kind;
   if (std::string reason = conflict(stored, wanted); !reason.empty()) {
     return {Kind::dropped, full_name(stored), std::move(reason)};
   }
-  const auto found = job.operators.find(wanted.owner);
-  const OperatorFacts facts = found == job.operators.end() ? OperatorFacts{} : found->second;
+  const OperatorFacts facts = facts_of(job, wanted);
   if (job_has_changed && !facts.is_named && (wanted.owner_is_numbered || stored.owner_is_numbered)) {
     return {Kind::unsure, full_name(stored),
-            job.is_script ? "several operators have the same input, meaning and tables; restore the script unchanged"
-                          : ask_which(manifest, stored)};
+            facts.can_be_named
+                ? ask_which(manifest, stored)
+                : "several operators have the same input, meaning and tables; restore the job unchanged"};
   }
   if (const auto fields = fit(stored.value, wanted.value).dropped_fields; !fields.empty()) {
     return {Kind::dropped, full_name(stored), "the job no longer has its field " + join(fields)};
@@ -103,10 +108,10 @@ std::string explain_absence(const Manifest& manifest, const StateDescription& st
     }
     return reason;
   }
-  if (job.is_script) return reason;
   std::vector<std::string> heirs;
   for (const StateDescription& wanted : declared) {
-    if (wanted.name == stored.name && conflict(stored, wanted).empty() && !was_there(manifest, wanted)) {
+    if (wanted.name == stored.name && conflict(stored, wanted).empty() && !was_there(manifest, wanted) &&
+        facts_of(job, wanted).can_be_named) {
       heirs.push_back(wanted.owner);
     }
   }

@@ -28,15 +28,15 @@ struct StateOutcome {
 };
 
 struct OperatorFacts {
-  bool is_named = false;  // by the user
-  std::string code;       // how the job's own code shapes its state, such as "its key is a function"
+  bool is_named = false;     // by the user
+  std::string code;          // how the job's own code shapes its state, such as "its key is a function"
+  bool can_be_named = true;  // not if SQL or the Table API has made it
 };
 
 /// What is known of the job that restores, and is not stored.
 struct JobFacts {
   std::map<std::string, OperatorFacts> operators;
   bool batch_mode = false;
-  bool is_script = false;  // SQL cannot name an operator
 };
 
 /// What restoring `manifest` into a job with these states would do. State that holds nothing cannot be dropped.
