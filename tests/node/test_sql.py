@@ -283,6 +283,7 @@ def test_statements_run_one_after_another_until_an_error(weir: Weir) -> None:
         shutil.rmtree(weir.out)
     assert "| 6 |" in weir.run("sql", "-e", f"CREATE TABLE c {FILES} AS SELECT 6 AS n; SELECT * FROM c").expect(0).out
     weir.run("sql", "-D", "parallelism.default=none", "-e", "SHOW TABLES").expect(2, "parallelism.default")
+    assert weir.run("sql", "-D", "log.level=error", "-e", "SELECT 1").expect(0).err == ""
     assert not list(weir.state.iterdir())
 
 
@@ -330,6 +331,7 @@ def test_the_shell(weir: Weir, terminal: Terminal) -> None:
     terminal.type("\x03", "stopped", "weir> ")
     assert lines_in(weir.out)
     terminal.type("SELECT 'hunter2' AS password;\n", "1 row in set", "weir> ")
+    terminal.type("SET 'ssl.key.pem' = 'hunter2';\n", "weir: ", "weir> ")
     terminal.type("quit\n")
     assert os.waitpid(terminal.pid, 0)[1] == 0
 

@@ -15,6 +15,7 @@
 #include "weir/core/error.hpp"
 #include "weir/core/storage.hpp"
 #include "weir/sql/syntax/lexer.hpp"
+#include "weir/sql/syntax/secrets.hpp"
 
 namespace weir {
 namespace {
@@ -26,7 +27,7 @@ bool may_hold_secret(const std::string& entry) {
   constexpr std::array words{"PASSW", "PWD",       "SECRET", "TOKEN", "CREDENTIAL", "JAAS",     "AUTHORIZATION",
                              "-KEY'", "USER-INFO", ".KEY'",  "_KEY'", "APIKEY",     "ACCESSKEY"};
   const bool has_login = text.find('@', text.find("://")) != std::string::npos;
-  return has_login ||
+  return has_login || sql::syntax::hide_secrets(entry).text != entry ||
          std::ranges::any_of(words, [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 

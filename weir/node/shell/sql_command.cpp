@@ -101,7 +101,7 @@ class SqlCommand final : public Command {
   }
 
   int execute() override {
-    new_job().settings();  // throws for a wrong option
+    configure_log(new_job().settings().log);
     for (const std::string& path : init_files_) {
       if (const int status = run_file(path); status != exit_done) return status;
     }
