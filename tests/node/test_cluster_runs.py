@@ -173,6 +173,27 @@ def test_pipes_are_refused(user: User) -> None:
     assert not user.out.exists()
 
 
+def post(user: User, file: str, content: bytes) -> Job:
+    """Submits as the dashboard does, without the checks of `weir run`."""
+    job = {"name": Path(file).stem, "path": str(user.folder / file), "working-folder": str(user.folder)}
+    part = b'--edge\r\nContent-Disposition: form-data; name="%s"\r\n\r\n%s\r\n'
+    body = part % (b"job", json.dumps(job).encode()) + part % (b"library", content) + b"--edge--\r\n"
+    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
+    return Job(user, json.loads(request(user.cluster.leader().url + "/jobs", "POST", body, headers).text)["jobid"])
+
+
+def test_a_script_that_only_shows_things_leaves_the_run_of_its_name_alone(user: User) -> None:
+    table = b"CREATE TABLE t (n INT) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'csv');"
+    writing = table + b"EXPLAIN SELECT 1; INSERT INTO t VALUES (1)"
+    assert "chain 1" in post(user, "job.sql", writing).wait_for("FINISHED")["shown"]
+    assert "|          t |" in post(user, "job.sql", table + b"SHOW TABLES").wait_for("FINISHED")["shown"]
+    assert "nothing to do" in post(user, "job.sql", writing).wait_for("FINISHED")["notices"][0]
+    shown = post(user, "job.sql", b"SHOW FUNCTIONS;" * 200).wait_for("FINISHED")["shown"]
+    assert len(shown) < 257 * 1024
+    assert shown.endswith("for the rest, use weir sql\n")
+    assert "no INSERT or SELECT" in post(user, "job.sql", table).wait_for("FAILED")["failure"]["message"]
+
+
 def test_a_job_for_another_version_is_refused(user: User, cluster: Cluster) -> None:
     version = cluster.get("/overview")["weir-version"]
     other = "".join("9" if letter.isdigit() else letter for letter in version)
@@ -182,8 +203,5 @@ def test_a_job_for_another_version_is_refused(user: User, cluster: Cluster) -> N
     user.run(*copy()).expect(2, refusal)
 
     # The cluster does not rely on its client's check.
-    part = b'--edge\r\nContent-Disposition: form-data; name="%s"\r\n\r\n%s\r\n'
-    body = part % (b"job", b'{"name": "old"}') + part % (b"library", library) + b"--edge--\r\n"
-    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
-    job = Job(user, json.loads(request(cluster.leader().url + "/jobs", "POST", body, headers).text)["jobid"])
+    job = post(user, "old.so", library)
     assert refusal in job.wait_for("FAILED")["failure"]["message"]

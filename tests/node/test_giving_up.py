@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from cluster import poll_until, reserve_address
+from cluster import User, poll_until, reserve_address
 from driver import Weir, copy, lines_in
 from test_site_to_site import example, fetch, is_listening, port, send, serve
 
@@ -68,7 +68,7 @@ def test_the_queue_of_a_final_checkpoint_is_set_aside(weir: Weir, address: str) 
     server = serve(weir, address, script)
     poll_until(lambda: ", finished" in weir.run("inspect", weir.run_folder() / "checkpoints").out)
     server.kill()
-    kept = serve(weir, address, script.replace("7", "8"), "--fresh").kill().set_aside()
+    kept = serve(weir, address, script.replace("(7)", "(8)"), "--fresh").kill().set_aside()
     server = serve(weir, address, script, "--from", str(kept))
     receiver = weir.start("site-to-site", "receive", f"http://{address}", "out", "--follow")
     server.wait().expect(0, "finished")
@@ -98,3 +98,15 @@ def test_what_is_left_of_a_damaged_checkpoint_stays(weir: Weir, address: str) ->
     (weir.run_folder() / "checkpoints/_metadata").write_text("damaged")
     kept = serve(weir, address, example(address), "--fresh").kill().set_aside()
     assert any(b"31415" in file.read_bytes() for file in kept.iterdir())
+
+
+def test_a_cluster_sets_aside_what_a_cancelled_job_has_confirmed(user: User, weir: Weir, address: str) -> None:
+    user.write("server.sql", example(address))
+    job = user.submit(["run", "server.sql", "-p", "2"])
+    poll_until(lambda: is_listening(address))
+    send(weir, address, b'{"id": 1, "amount": 500}')
+    user.run("cancel", job.id).expect(0)
+    kept = user.run("run", "server.sql", "--fresh", "--detach").expect(0).set_aside()
+    user.run("cancel", "server").expect(0)
+    serve(weir, address, example(address), "--from", str(kept))
+    assert orders_at(weir, address, 1) == [1]

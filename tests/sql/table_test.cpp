@@ -276,6 +276,21 @@ TEST_CASE("a user's aggregate gives a changelog and survives a restore") {
         std::vector<Change<Row>>{{insert, {"tea", "2"}}, {update_before, {"tea", "2"}}, {update_after, {"tea", "23"}}});
 }
 
+TEST_CASE("the state of a table's operator gets no advice to name that") {
+  weir::Harness harness;
+  const auto counting = [](const std::string& table) {
+    return [table](weir::Job& job) {
+      TableEnvironment(job).execute_sql(
+          "CREATE TABLE " + table +
+          " (n INT) WITH ('connector' = 'datagen', 'rows-per-second' = '1'); SELECT COUNT(*) FROM " + table);
+    };
+  };
+  harness.start(counting("earlier"));
+  harness.advance(3s);
+  const weir::Harness::Snapshot snapshot = harness.snapshot();
+  CHECK_THROWS_WITH(harness.restore(snapshot, counting("later")), Contains("would be dropped") && !Contains(".name("));
+}
+
 TEST_CASE("a user's aggregate is exactly once in the simulator") {
   const auto build = [](weir::Job& job) {
     const auto input = job.read(weir::sequence(1, 300)).map([](std::int64_t number) {
