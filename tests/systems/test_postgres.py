@@ -443,6 +443,17 @@ def test_a_run_goes_on_once_the_table_is_repaired(
     assert pairs(database) == [(n, n * 100) for n in range(1, 501)]
 
 
+def test_the_rows_of_a_run_that_was_given_up_can_still_be_written(weir: Weir, database: Database) -> None:
+    database.execute("CREATE TABLE t (id int, v int CONSTRAINT small CHECK (v < 10))")
+    insert = jdbc(database, "t", "id INT, v INT") + "INSERT INTO t VALUES "
+    weir.run(*job(weir, insert + "(1, 20)")).expect(1, "small")
+    kept = weir.run(*job(weir, insert + "(2, 2)", "--fresh")).expect(0).set_aside()
+    database.execute("ALTER TABLE t DROP CONSTRAINT small")
+    for _ in range(2):
+        weir.run(*job(weir, insert + "(1, 20)", "--from", str(kept))).expect(0)
+        assert pairs(database) == [(1, 20), (2, 2)]
+
+
 def test_a_row_waits_for_its_parent(weir: Weir, database: Database) -> None:
     database.execute("CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE t (id int, v int REFERENCES parent)")
     running = weir.start(*job(weir, jdbc(database, "t", "id INT, v INT") + "INSERT INTO t VALUES (1, 2);"))
