@@ -172,8 +172,8 @@ TEST_CASE_METHOD(Folder, "every type reads back from every format") {
   }
   Frame frame = read(random);
   REQUIRE(frame.size == 3000);
-  const std::vector<std::string> pieces{"a",  " ",  ",", ":",  "\"", "~",  "\\",
-                                        "\n", "\r", "#", "=1", "é",  "\t", std::string(40, 'n')};
+  const std::vector<std::string> pieces{
+      "a", " ", ",", ":", "\"", "~", "\\", "\n", "\r", "#", "=1", "'", "é", "\t", std::string(40, 'n')};
   std::mt19937 dice(7);  // NOLINT(cert-msc*): the test repeats
   for (std::size_t row = 0; row < frame.size; row += 2) {
     std::string awkward;
@@ -183,6 +183,22 @@ TEST_CASE_METHOD(Folder, "every type reads back from every format") {
   const StoredTable table = files(random.columns, *this / "out", options);
   write(table, frame);
   CHECK((bytes_of(read(table, 700)) == bytes_of(frame)));
+}
+
+TEST_CASE_METHOD(Folder, "text that a spreadsheet would run is guarded in files, and reads back") {
+  const std::string rows = "-1,=1+1,-1;2,@a;b\n2,'=1+1,,'a\n3,-5,, -x\n";
+  StoredTable table =
+      files({{"id", integer}, {"note", text}, {"sizes", DataType::array(integer)}, {"tags", DataType::array(text)}},
+            put("in", rows), {});
+  const Frame frame = read(table);
+  const bool is_turned_off = GENERATE(false, true);
+  if (is_turned_off) table.options["csv.guard-formulas"] = "false";
+  const std::string folder = table.options["path"] = *this / "out";
+  write(table, frame);
+  CHECK(local_storage().read_all(folder + "/" + local_storage().list(folder).at(0).name) ==
+        (is_turned_off ? rows : "-1,'=1+1,-1;2,'@a;b\n2,''=1+1,,'a\n3,-5,,' -x\n"));
+  CHECK(bytes_of(read(table)) == bytes_of(frame));
+  if (!is_turned_off) CHECK_THAT(outcome_of_reading(infer_table(folder)), Contains("+I[-1, =1+1, -1;2, @a;b]"));
 }
 
 TEST_CASE_METHOD(Folder, "partitions lie in folders and not in records") {

@@ -17,7 +17,11 @@ class CsvDecoder final : public Decoder, CellSource {
         options_(std::move(options)),
         scanner_(options_.dialect),
         max_record_bytes_(max_record_bytes) {
-    if (is_written_without_header(builder_.origin().name)) options_.header = CsvOptions::Header::absent;
+    if (is_sql_output(builder_.origin().name)) {
+      options_.header = CsvOptions::Header::absent;
+    } else {
+      options_.guards_formulas = false;  // In other files, a ' is part of the text.
+    }
   }
 
   std::size_t decode(std::string_view bytes, bool is_last, DecoderOutput& out) override {
@@ -100,9 +104,10 @@ class CsvDecoder final : public Decoder, CellSource {
       *out++ = position < row.size ? row.cell(position) : Cell{};
     }
     if (!scanner_.is_plain() || layout_.is_padded) unquote(found, layout_.is_padded && position > 0);
-    if (!options_.null_literal) return;
+    if (!options_.null_literal && !options_.guards_formulas) return;
     for (Cell& cell : found) {
-      if (cell == *options_.null_literal) cell = {};
+      if (cell == options_.null_literal) cell = {};
+      if (options_.guards_formulas && cell.starts_with('\'') && needs_guard(cell)) cell.remove_prefix(1);
     }
   }
 

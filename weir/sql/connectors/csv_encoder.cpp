@@ -8,6 +8,10 @@
 namespace weir::sql {
 namespace {
 
+bool holds_text(const DataType& type) {
+  return type.is_nested() ? std::ranges::any_of(type.children, holds_text) : type.layout() == Layout::text;
+}
+
 class CsvEncoder final : public Encoder {
  public:
   CsvEncoder(std::vector<WrittenField> fields, CsvOptions options)
@@ -30,17 +34,16 @@ class CsvEncoder final : public Encoder {
  private:
   std::string_view text_of(const WrittenField& field, const Vector& column, std::size_t row) {
     if (column.is_null(row)) return options_.null_literal ? std::string_view(*options_.null_literal) : "";
+    const std::string_view text = value_text(field, column, row);
+    if (!options_.guards_formulas || !holds_text(field.type) || !needs_guard(text)) return text;
+    return guarded_.assign(1, '\'').append(text);
+  }
+
+  std::string_view value_text(const WrittenField& field, const Vector& column, std::size_t row) {
+    if (field.type.id == TypeId::string) return column.values<std::string_view>()[row];
     text_.clear();
-    if (field.type.id == TypeId::string) {
-      if (!options_.guards_formulas) return column.values<std::string_view>()[row];
-      text_ = column.values<std::string_view>()[row];
-    } else if (field.type.is_nested()) {
-      join_parts(field, unpack(field.type, column.values<std::string_view>()[row]));
-    } else {
-      append_file_text(text_, field.type, column.value(row));
-      return text_;
-    }
-    if (options_.guards_formulas && is_formula(text_)) text_.insert(0, 1, '\'');
+    field.type.is_nested() ? join_parts(field, unpack(field.type, column.values<std::string_view>()[row]))
+                           : append_file_text(text_, field.type, column.value(row));
     return text_;
   }
 
@@ -87,6 +90,7 @@ class CsvEncoder final : public Encoder {
   char delimiter_;
   std::array<bool, 256> is_special_{};
   std::string text_;
+  std::string guarded_;
 };
 
 }  // namespace

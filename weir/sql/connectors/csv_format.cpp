@@ -99,7 +99,7 @@ HeaderSearch search_header(std::string_view bytes, bool is_last, char delimiter,
 
 }  // namespace
 
-bool is_written_without_header(const std::string& path) {
+bool is_sql_output(const std::string& path) {
   return ::fnmatch("part-*.rows.csv*", path.c_str() + (path.rfind('/') + 1), 0) == 0;
 }
 

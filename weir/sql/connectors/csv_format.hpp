@@ -1,6 +1,8 @@
 // The parts of the format 'csv'.
 #pragma once
 
+#include <algorithm>
+
 #include "weir/connectors/formats/csv_scanner.hpp"
 #include "weir/sql/connectors/format.hpp"
 
@@ -34,8 +36,12 @@ struct CsvTop {
 /// Looks for a header. Gives nothing if `bytes` is too short to tell.
 std::optional<CsvTop> read_csv_top(std::string_view bytes, bool is_last, const RowType& fields,
                                    const CsvOptions& options);
-/// Whether the file is named as SQL names its output.
-bool is_written_without_header(const std::string& path);
+/// Whether the file is named as SQL names its output, which has no header and may have guards.
+bool is_sql_output(const std::string& path);
+/// Whether text gets a ' in front: a formula, and one that has some already, so that a reader can take exactly one off.
+inline bool needs_guard(std::string_view text) {
+  return is_formula(text.substr(std::min(text.find_first_not_of('\''), text.size())));
+}
 /// A blank line or a comment.
 bool holds_no_record(const CsvRow& row, const CsvDialect& dialect);
 /// The number of cells, without empty ones beyond `width`.

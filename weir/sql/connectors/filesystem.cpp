@@ -140,6 +140,7 @@ Connector filesystem_connector(const StoredTable& table, TableOptions& options) 
   options.required("path");
   options.read("path",
                [&](const std::string& path) { files.reading.path = files.writing.folder = option::folder(path); });
+  options.set_default("csv.guard-formulas", "true");  // Spreadsheets open files, and not messages.
   files.format = read_format(files.fields, options);
   files.null_partition = options.text("partition.default-name").value_or(usual_null_partition);
   options.read("source.monitor-interval", [&](const std::string& text) {

@@ -135,7 +135,7 @@ void read_all(Storage& storage, const std::vector<ListedFile>& files, const Deco
 }
 
 void infer_csv(Storage& storage, const std::vector<ListedFile>& files, StoredTable& table) {
-  CsvSurvey survey{.has_header = files.empty() || !is_written_without_header(files[0].path)};
+  CsvSurvey survey{.has_header = files.empty() || !is_sql_output(files[0].path)};
   read_all(storage, files, {.format = InputFormat::csv, .custom = [&](const InputOrigin&, std::size_t) {
                               return std::make_unique<CsvSurveyor>(survey);
                             }});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "weir/core/option_values.hpp"
 #include "weir/core/text.hpp"
@@ -10,8 +11,10 @@ namespace weir::sql {
 
 std::optional<std::string> TableOptions::text(const std::string& key) {
   known_.push_back(full_key(key));
-  const auto found = table_.options.find(known_.back());
-  return found == table_.options.end() ? std::nullopt : std::optional(found->second);
+  for (const auto* layer : {&table_.options, &std::as_const(defaults_)}) {
+    if (const auto found = layer->find(known_.back()); found != layer->end()) return found->second;
+  }
+  return std::nullopt;
 }
 
 std::string TableOptions::required(const std::string& short_key) {

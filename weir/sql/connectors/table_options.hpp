@@ -16,6 +16,9 @@ class TableOptions {
  public:
   explicit TableOptions(const StoredTable& table) : table_(table) {}
 
+  /// For an option of a format whose default depends on the connector.
+  void set_default(const std::string& key, std::string value) { defaults_[key] = std::move(value); }
+
   std::optional<std::string> text(const std::string& key);
   std::string required(const std::string& key);
   /// Calls `use` if the option is there. It throws what it expected, as those of weir::option do.
@@ -46,6 +49,7 @@ class TableOptions {
 
  private:
   const StoredTable& table_;
+  std::map<std::string, std::string> defaults_;
   std::string prefix_;
   std::vector<std::string> known_;
 };
