@@ -52,6 +52,7 @@ TEST_CASE_METHOD(Folder, "formats read what people save") {
       {{}, "1,a\n2,\n,b", "+I[1, a]+I[2, ]+I[null, b]"},
       {{}, "\xef\xbb\xbfid,note\r\n1,a\r\n\r\n\r\n", "+I[1, a]"},
       {{}, "Report\n\nNote;x;ID\n\"a;\"\"b\";9;1\n", "+I[1, a;\"b]"},
+      {{}, "Report,\n,\nid,note\n1,a\n", "+I[1, a]"},
       {{}, "Report\nBy,me\nid,note\n", "!1!2id!3id"},
       {{}, "id, note\n1, a\n", "+I[1, a]"},
       {{}, "1,a\nid,note\n2147483648,b\n3\n4,c,d\n5,e,\n6,\xff\n", "+I[1, a]+I[5, e]!2id!3id!4!5!7"},

@@ -84,14 +84,15 @@ HeaderSearch search_header(std::string_view bytes, bool is_last, char delimiter,
       names.emplace_back(trimmed(scanner.value(row.cell(i))));
       is_padded = is_padded && (i == 0 || row.cell(i).starts_with(' '));
     }
-    const bool is_record = is_guessed && can_be_record(names, fields, options);
+    const bool is_lone = std::all_of(names.begin() + 1, names.end(), [](const auto& name) { return name.empty(); });
+    const bool is_gap_below_title = seen > 1 && is_lone && names[0].empty();
+    const bool is_record = is_guessed && !is_gap_below_title && can_be_record(names, fields, options);
     if (is_record) search.max_rows = seen;
     if (auto positions = match_names(names, fields)) {
       search.match = {{delimiter, std::move(*positions), static_cast<std::uint32_t>(row.size), is_padded}, offset};
       break;
     }
     // Only a title may stand above a header: too few cells for a record, or a lone value in a table of several columns.
-    const bool is_lone = std::all_of(names.begin() + 1, names.end(), [](const auto& name) { return name.empty(); });
     if (is_record || fields.size() == 1 || (names.size() >= fields.size() && !is_lone)) break;
   }
   return search;
