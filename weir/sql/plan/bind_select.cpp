@@ -1,6 +1,7 @@
 // The clauses of a SELECT, in the order in which they take effect.
 #include <algorithm>
 
+#include "weir/sql/plan/conditions.hpp"
 #include "weir/sql/plan/select_binder.hpp"
 
 namespace weir::sql {
@@ -50,17 +51,26 @@ BoundQuery SelectBinder::bind(const ast::Query& query) {
   return result;
 }
 
-// The plain conditions go first, so that they can still reach the joins and tables below.
+// The plain conditions go first, so that they can still reach the joins and tables below. One that can fail waits for
+// the subqueries before it, unless the tables in FROM may need it as their key.
 void SelectBinder::filter(const ast::Expr& condition) {
   std::vector<ast::Expr> parts;
   split_at_and(condition, parts);
-  const auto with_subqueries = std::ranges::stable_partition(parts, std::not_fn(has_subquery));
   std::vector<Expr> plain;
-  for (const ast::Expr& part : std::span(parts.begin(), with_subqueries.begin())) {
-    std::ranges::move(bind_conditions(part), std::back_inserter(plain));
+  std::vector<ast::Expr> waiting;
+  for (const ast::Expr& part : parts) {
+    if (!has_subquery(part)) {
+      const std::vector<Expr> conditions = bind_conditions(part);
+      const bool may_be_key = rel_->as<rel::Join>() != nullptr && std::ranges::any_of(conditions, equates_columns);
+      if (waiting.empty() || may_be_key || std::ranges::all_of(conditions, may_run_early)) {
+        plain.insert(plain.end(), conditions.begin(), conditions.end());
+        continue;
+      }
+    }
+    waiting.push_back(part);
   }
   rel_ = filtered(rel_, std::move(plain));
-  for (const ast::Expr& part : with_subqueries) {
+  for (const ast::Expr& part : waiting) {
     if (filter_by_subquery(part)) continue;
     std::vector<Expr> conditions = bind_conditions(part);
     rel_ = filtered(rel_, std::move(conditions));

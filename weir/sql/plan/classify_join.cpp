@@ -1,6 +1,8 @@
 // Finds a join's keys, and whether it is a window, interval, temporal or lookup join.
 #include <algorithm>
 
+#include "weir/sql/functions/failures.hpp"
+#include "weir/sql/plan/conditions.hpp"
 #include "weir/sql/plan/optimizer.hpp"
 
 namespace weir::sql {
@@ -27,11 +29,22 @@ ColumnId key_column(Rel& input, const Expr& value, Columns& columns) {
   return id;
 }
 
+/// A key is computed for all rows of `side`, so it is NULL for those that an `earlier` condition would have kept from
+/// it.
+Expr guarded_key(const Expr& key, const Relation& side, const std::vector<Expr>& earlier) {
+  if (cannot_fail(key)) return key;
+  std::vector<Expr> guards = earlier;
+  std::erase_if(guards, [&](const Expr& guard) { return !guard->is_deterministic || !side.has_all(guard); });
+  return choice({conjunction(std::move(guards)), key, literal({}, key->type)});
+}
+
 void find_keys(Relation& node, Columns& columns, const ColumnIds* only_right) {
   rel::Join& join = *node.as<rel::Join>();
-  std::erase_if(join.conditions, [&](const Expr& condition) {
+  std::vector<Expr> earlier;
+  const auto add_key = [&](const Expr& condition) {
     const bool matches_null = condition->is_call("IS NOT DISTINCT FROM");
     if ((!matches_null && !condition->is_call("=")) || !condition->is_deterministic) return false;
+    if (!equates_columns(condition) && !cannot_fail(condition)) return false;
     Expr left = condition->arguments[0];
     Expr right = condition->arguments[1];
     if (!node.inputs[0]->has_all(left) || !node.inputs[1]->has_all(right)) std::swap(left, right);
@@ -42,10 +55,16 @@ void find_keys(Relation& node, Columns& columns, const ColumnIds* only_right) {
       const Expression& key = right->is_call("CAST") ? *right->arguments[0] : *right;
       if (key.kind != Expression::Kind::column || !contains(*only_right, key.column)) return false;
     }
+    left = guarded_key(left, *node.inputs[0], earlier);
+    right = guarded_key(right, *node.inputs[1], earlier);
     join.keys.push_back(
         {key_column(node.inputs[0], left, columns), key_column(node.inputs[1], right, columns), matches_null});
     return true;
-  });
+  };
+  for (const Expr& condition : std::exchange(join.conditions, {})) {
+    if (!add_key(condition)) join.conditions.push_back(condition);
+    earlier.push_back(condition);
+  }
 }
 
 bool joins_windows(const Relation& node) {

@@ -1,7 +1,8 @@
-// Conditions travel down the plan until something stops them.
+// Conditions travel down the plan until something stops them. One that can fail stops at whatever drops rows.
 #include <algorithm>
-#include <array>
+#include <ranges>
 
+#include "weir/sql/plan/conditions.hpp"
 #include "weir/sql/plan/optimizer.hpp"
 
 namespace weir::sql {
@@ -9,30 +10,24 @@ namespace {
 
 using Conditions = std::vector<Expr>;
 
-bool cannot_fail(const Expr& value) {
-  constexpr auto safe =
-      std::to_array<std::string_view>({"=", "<>", "<", "<=", ">", ">=", "AND", "OR", "NOT", "IN", "LIKE"});
-  if (value->kind != Expression::Kind::call) return true;
-  const bool is_safe = std::ranges::count(safe, value->function) > 0 || value->function.starts_with("IS ");
-  return is_safe && std::ranges::all_of(value->arguments, cannot_fail);
-}
-
 /// Takes out the conditions that `may_move`. One that can fail stays behind any that stays, which may be its guard.
 template <class Test>
 Conditions take_movable(Conditions& conditions, const Test& may_move) {
   Conditions moved;
   Conditions kept;
   for (Expr& condition : conditions) {
-    const bool moves = condition->is_deterministic && may_move(condition) && (kept.empty() || cannot_fail(condition));
+    const bool moves = condition->is_deterministic && may_move(condition) && (kept.empty() || may_run_early(condition));
     (moves ? moved : kept).push_back(std::move(condition));
   }
   conditions = std::move(kept);
   return moved;
 }
 
-Conditions take_within(Conditions& conditions, const ColumnIds& ids) {
+/// Those on the columns `ids` alone, for the input of an operator that passes all its rows on or `drops_rows`.
+Conditions take_within(Conditions& conditions, const ColumnIds& ids, bool drops_rows = false) {
   return take_movable(conditions, [&](const Expr& condition) {
-    return std::ranges::all_of(columns_of(condition), [&](ColumnId id) { return contains(ids, id); });
+    return (!drops_rows || may_run_early(condition)) &&
+           std::ranges::all_of(columns_of(condition), [&](ColumnId id) { return contains(ids, id); });
   });
 }
 
@@ -90,13 +85,17 @@ class Pusher {
 
   Rel push_into(const Rel& node, Conditions conditions) {
     if (const auto* filter = node->as<rel::Filter>()) {
+      // The ON of an inner join is a filter, and so is the WHERE that joins a list of tables.
+      const Rel& input = node->inputs[0];
+      if (is_plain_inner_join(*input) && input->readers <= 1 && input->as<rel::Join>()->conditions.empty())
+        return reorder_joins(*input, filter->conditions, conditions);
       conditions.insert(conditions.begin(), filter->conditions.begin(), filter->conditions.end());
-      return push(node->inputs[0], std::move(conditions));
+      return push(input, std::move(conditions));
     }
     if (auto* scan = node->as<rel::Scan>(); scan != nullptr && enters_scans_)
       append(scan->filter, take_within(conditions, node->output));
     if (enters_scans_ && node->as<rel::Project>() == nullptr) return keep_above(node, std::move(conditions));
-    if (is_plain_inner_join(*node)) return reorder_joins(node, conditions);
+    if (is_plain_inner_join(*node)) return reorder_joins(*node, {}, conditions);
     if (node->as<rel::Join>() != nullptr) {
       push_into_join(*node, conditions);
     } else if (const auto* all = node->as<rel::Union>()) {
@@ -133,10 +132,11 @@ class Pusher {
     if (const auto* aggregate = node.as<rel::Aggregate>())
       return aggregate->keys.empty() ? Conditions{} : take_within(conditions, aggregate->keys);
     if (const auto* over = node.as<rel::Over>()) return take_within(conditions, over->partition);
-    if (const auto* rank = node.as<rel::Rank>()) return take_within(conditions, rank->ranking.partition);
+    if (const auto* rank = node.as<rel::Rank>())
+      return take_within(conditions, rank->ranking.partition, rank->first > 1 || rank->last < 1);
     const auto* window = node.as<rel::Window>();
     const bool adds_columns = node.as<rel::Unnest>() != nullptr || (window != nullptr && window->grid);
-    return adds_columns ? take_within(conditions, node.inputs[0]->output) : Conditions{};
+    return adds_columns ? take_within(conditions, node.inputs[0]->output, true) : Conditions{};
   }
 
   static bool is_plain_inner_join(const Relation& node) {
@@ -150,11 +150,15 @@ class Pusher {
     const bool pads_left = join.kind == JoinKind::right || join.kind == JoinKind::full;
     const bool preserves_left =
         join.kind != JoinKind::inner && join.kind != JoinKind::right && join.kind != JoinKind::semi;
-    Conditions left = pads_left ? Conditions{} : take_within(conditions, node.inputs[0]->output);
+    const bool drops_left = join.kind != JoinKind::left && join.kind != JoinKind::mark;
+    Conditions left = pads_left ? Conditions{} : take_within(conditions, node.inputs[0]->output, drops_left);
     Conditions right = join.kind == JoinKind::right ? take_within(conditions, node.inputs[1]->output) : Conditions{};
-    if (!preserves_left) append(left, take_within(join.conditions, node.inputs[0]->output));
-    if (!pads_left && !join.as_of) append(right, take_within(join.conditions, node.inputs[1]->output));
-    if (join.kind == JoinKind::inner) append(join.conditions, std::exchange(conditions, {}));
+    if (!preserves_left) append(left, take_within(join.conditions, node.inputs[0]->output, true));
+    if (!pads_left && !join.as_of) append(right, take_within(join.conditions, node.inputs[1]->output, true));
+    if (join.kind == JoinKind::inner) {
+      const bool has_on = !join.conditions.empty();
+      append(join.conditions, has_on ? take_within(conditions, node.output, true) : std::exchange(conditions, {}));
+    }
     node.inputs = {push(node.inputs[0], std::move(left)), push(node.inputs[1], std::move(right))};
   }
 
@@ -172,46 +176,64 @@ class Pusher {
   }
 
   static bool links(const Expr& condition, const Relation& left, const Relation& right) {
-    if (!condition->is_call("=") && !condition->is_call("IS NOT DISTINCT FROM")) return false;
+    if (!equates_columns(condition)) return false;
     const Expr& one = condition->arguments[0];
     const Expr& other = condition->arguments[1];
     return (left.has_all(one) && right.has_all(other)) || (left.has_all(other) && right.has_all(one));
   }
 
+  /// Whether each table has a key to another.
+  static bool are_linked(const std::vector<Operand>& operands, const Conditions& conditions) {
+    return std::ranges::all_of(operands, [&](const Operand& operand) {
+      return std::ranges::any_of(conditions, [&](const Expr& condition) {
+        return equates_columns(condition) &&
+               operand.rel->has_all(condition->arguments[0]) != operand.rel->has_all(condition->arguments[1]);
+      });
+    });
+  }
+
+  /// For a join that others follow. What can fail waits for those, unless it is a key or may guard one.
+  static Conditions take_for_early_join(const Relation& join, Conditions& conditions) {
+    auto guards =
+        std::ranges::find_if(conditions | std::views::reverse,
+                             [&](const Expr& condition) {
+                               return !may_run_early(condition) && links(condition, *join.inputs[0], *join.inputs[1]);
+                             })
+            .base() -
+        conditions.begin();
+    Conditions taken;
+    for (Expr& condition : std::exchange(conditions, {})) {
+      const bool is_due = guards-- > 0 || may_run_early(condition);
+      (is_due && join.has_all(condition) ? taken : conditions).push_back(std::move(condition));
+    }
+    return taken;
+  }
+
   // The tables keep the order in which they are written, but one without a key to those before it waits for one.
-  Rel reorder_joins(const Rel& node, const Conditions& above) {
+  Rel reorder_joins(const Relation& node, const Conditions& on, Conditions above) {
     std::vector<Operand> operands;
     Conditions conditions;
-    flatten(*node, operands, conditions);
-    append(conditions, above);
-    std::vector<Conditions> own(operands.size());
-    Conditions shared;
-    for (Expr& condition : conditions) {
-      const auto only =
-          std::ranges::find_if(operands, [&](const Operand& operand) { return operand.rel->has_all(condition); });
-      (only != operands.end() && condition->is_deterministic ? own[static_cast<std::size_t>(only - operands.begin())]
-                                                             : shared)
-          .push_back(std::move(condition));
-    }
-    for (std::size_t index = 0; index < operands.size(); ++index)
-      operands[index].rel = push(operands[index].rel, std::move(own[index]));
+    flatten(node, operands, conditions);
+    append(conditions, on);
+    // A key is computed for every row, so one that can fail is taken from above only if a table lacks a key.
+    const bool has_keys = are_linked(operands, conditions);
+    append(conditions, has_keys ? take_within(above, node.output, true) : std::exchange(above, {}));
+    for (Operand& operand : operands)
+      operand.rel = push(operand.rel, take_within(conditions, operand.rel->output, true));
 
     Rel result = operands.front().rel;
     operands.erase(operands.begin());
     while (!operands.empty()) {
       auto next = std::ranges::find_if(operands, [&](const Operand& operand) {
-        return std::ranges::any_of(shared,
+        return std::ranges::any_of(conditions,
                                    [&](const Expr& condition) { return links(condition, *result, *operand.rel); });
       });
       if (next == operands.end()) next = operands.begin();
       result = joined({}, result, next->rel, next->position);
       operands.erase(next);
-      const auto rest =
-          std::ranges::stable_partition(shared, [&](const Expr& condition) { return result->has_all(condition); });
-      result->as<rel::Join>()->conditions.assign(shared.begin(), rest.begin());
-      shared.erase(shared.begin(), rest.begin());
+      result->as<rel::Join>()->conditions = operands.empty() ? conditions : take_for_early_join(*result, conditions);
     }
-    return result;
+    return filtered(result, std::move(above));
   }
 
   Columns& columns_;
