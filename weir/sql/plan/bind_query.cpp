@@ -28,15 +28,37 @@ void apply_order(BoundQuery& query) {
     query.rel = make_rel(rel::Sort{std::exchange(query.order, {})}, {query.rel}, query.rel->output);
 }
 
-Expr enforce_not_null(Expr value, const std::string& column, const std::string& table) {
-  const Kernel check = [message = "the column '" + column + "' of '" + table +
-                                  "' is NOT NULL, and a row has NULL there"](const KernelCall& call) {
+/// A column that an INSERT writes, for the errors of its rows.
+struct WrittenColumn {
+  ast::Position position;
+  std::string column;
+  std::string table;
+
+  std::string describe() const { return ast::locate(position) + "the column '" + column + "' of '" + table + "'"; }
+};
+
+/// The script does not show this cast, so its error says where it is.
+Expr locate_cast(const Expr& cast, const WrittenColumn& target) {
+  if (!cast->is_call("CAST")) return cast;
+  return make_call(cast->function, cast->type, cast->arguments,
+                   [convert = cast->kernel, target](const KernelCall& call) {
+                     try {
+                       return convert(call);
+                     } catch (const Error&) {
+                       throw current_error(target.describe());
+                     }
+                   });
+}
+
+Expr enforce_not_null(Expr value, const WrittenColumn& target) {
+  const Kernel check = [target](const KernelCall& call) {
     const std::uint8_t* const nulls = call.arguments[0].nulls();
-    if (nulls != nullptr && std::find(nulls, nulls + call.rows, 1) != nulls + call.rows) throw_permanent(message);
+    if (nulls != nullptr && std::find(nulls, nulls + call.rows, 1) != nulls + call.rows)
+      throw_permanent(target.describe() + " is NOT NULL, and a row has NULL there");
     return call.arguments[0];
   };
   DataType type = value->type;
-  return make_call("NOT NULL " + column, std::move(type), {std::move(value)}, check);
+  return make_call("NOT NULL " + target.column, std::move(type), {std::move(value)}, check);
 }
 
 }  // namespace
@@ -271,9 +293,10 @@ Rel Binder::write(BoundQuery query, const ast::Statement& statement) {
     }
     // As in Flink, a column's length neither cuts nor pads what is written.
     const bool is_text = column.type.id == TypeId::string || column.type.id == TypeId::bytes;
-    value = cast(value, is_text ? DataType{column.type.id} : column.type, position);
+    const WrittenColumn target{position, column.name, name};
+    value = locate_cast(cast(value, is_text ? DataType{column.type.id} : column.type, position), target);
     if (is_static && value->kind == Expression::Kind::literal) sink.static_partition[column.name] = value->value;
-    values.push_back(column.is_not_null ? enforce_not_null(value, column.name, name) : value);
+    values.push_back(column.is_not_null ? enforce_not_null(value, target) : value);
     sink.row.push_back({column.name, column.type});
   }
   apply_order(query);

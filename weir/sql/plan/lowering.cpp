@@ -245,13 +245,18 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Filter& filter) 
   const FrameStream input = lower(node.inputs[0]);
   const Expr condition = conjunction(filter.conditions);
   const ColumnIds kept = needed_of(node);
-  if (!input.is_updating || condition->is_deterministic)
-    return add_filter(input, filter.conditions, kept, node.needs_time);
-  std::vector<Expr> values{condition};
-  for (const ColumnId id : kept) values.push_back(columns_.reference(id));
-  const ColumnId passes = columns_.add(condition);
-  return add_filter(add_repeatable_projection(node, input, concatenated({passes}, kept), values),
-                    std::array{columns_.reference(passes)}, kept, false);
+  FrameStream stream;
+  if (!input.is_updating || condition->is_deterministic) {
+    stream = add_filter(input, filter.conditions, kept, node.needs_time);
+  } else {
+    std::vector<Expr> values{condition};
+    for (const ColumnId id : kept) values.push_back(columns_.reference(id));
+    const ColumnId passes = columns_.add(condition);
+    stream = add_filter(add_repeatable_projection(node, input, concatenated({passes}, kept), values),
+                        std::array{columns_.reference(passes)}, kept, false);
+  }
+  if (node.inputs[0]->as<rel::Aggregate>() != nullptr) graph_.nodes[stream.node].name = "having";
+  return stream;
 }
 
 FrameStream Lowering::add_event_time(const FrameStream& input, ColumnId time, Duration delay, bool spares_deletions) {

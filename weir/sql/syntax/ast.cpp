@@ -47,14 +47,19 @@ std::string line_with_caret(std::string_view text, std::size_t offset) {
 
 }  // namespace
 
-void fail(const Position& position, const std::string& message) {
-  if (!position.script) throw_usage(message);
+std::string locate(const Position& position) {
+  if (!position.script) return {};
   const std::string_view text = position.script->text;
   const std::size_t offset = std::min(position.offset, text.size());
   const std::size_t column = count_characters(text.substr(0, offset).substr(start_of_line(text, offset))) + 1;
-  const syntax::HiddenScript shown = syntax::hide_secrets(text, offset);
-  throw_usage(position.script->name + ":" + std::to_string(line_number(text, offset)) + ":" + std::to_string(column) +
-              ": " + message + "\n" + line_with_caret(shown.text, shown.offset));
+  return position.script->name + ":" + std::to_string(line_number(text, offset)) + ":" + std::to_string(column) + ": ";
+}
+
+void fail(const Position& position, const std::string& message) {
+  if (!position.script) throw_usage(message);
+  const std::string_view text = position.script->text;
+  const syntax::HiddenScript shown = syntax::hide_secrets(text, std::min(position.offset, text.size()));
+  throw_usage(locate(position) + message + "\n" + line_with_caret(shown.text, shown.offset));
 }
 
 }  // namespace weir::sql::ast

@@ -23,6 +23,8 @@ struct Position {
   std::size_t offset = 0;
 };
 
+/// "NAME:LINE:COLUMN: ", or nothing for nowhere.
+std::string locate(const Position& position);
 /// Throws a usage error: "NAME:LINE:COLUMN: message", then the line with a caret under the place.
 [[noreturn]] void fail(const Position& position, const std::string& message);
 
