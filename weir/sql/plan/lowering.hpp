@@ -27,6 +27,8 @@ struct FrameStream {
   std::vector<std::size_t> places_of(const ColumnIds& ids) const;
 };
 
+std::map<ColumnId, std::size_t> places_in(const ColumnIds& ids);
+
 class Lowering {
  public:
   Lowering(Graph& graph, Columns& columns, bool batch_mode)
@@ -44,10 +46,13 @@ class Lowering {
     bool follows_clock = false;    // in place of that column, which is a PROCTIME()
   };
 
-  // lowering.cpp
+  // lower_tables.cpp
   FrameStream lower_op(const Relation& node, const rel::Scan& scan);
   FrameStream lower_op(const Relation& node, const rel::External& external);
   FrameStream lower_op(const Relation& node, const rel::Values& values);
+  FrameStream lower_op(const Relation& node, const rel::Sink& sink);
+
+  // lowering.cpp
   FrameStream lower_op(const Relation& node, const rel::Project& project);
   FrameStream lower_op(const Relation& node, const rel::Filter& filter);
   FrameStream lower_op(const Relation& node, const rel::Watermark& watermark);
@@ -57,7 +62,6 @@ class Lowering {
   FrameStream lower_op(const Relation& node, const rel::Union& all);
   FrameStream lower_op(const Relation& node, const rel::Unnest& op);
   FrameStream lower_op(const Relation& node, const rel::Repeat& op);
-  FrameStream lower_op(const Relation& node, const rel::Sink& sink);
 
   RowType row_of(const ColumnIds& ids) const;
   const Type& frame_type(const RowType& row, bool is_updating);
