@@ -70,6 +70,8 @@ struct ReadRequest {
   const Type* type;                  // from make_frame_type(), for those columns
   std::optional<RowFilter> filter;
   Locale locale;
+  /// The part of `filter` that looks only at partition keys, and cannot fail.
+  std::optional<RowFilter> partition_filter;
 };
 
 struct KeyedTable;

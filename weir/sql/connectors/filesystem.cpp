@@ -9,6 +9,7 @@
 #include "weir/core/text.hpp"
 #include "weir/sql/connectors/connector.hpp"
 #include "weir/sql/connectors/format.hpp"
+#include "weir/sql/connectors/partition_pruning.hpp"
 #include "weir/sql/data/scalar_text.hpp"
 
 namespace weir::sql {
@@ -71,8 +72,9 @@ struct Files {
     };
     FileSourceOptions options = reading;
     options.is_sequential = format.has_changes;
-    options.decoding = decoder_options(format, std::make_shared<const ReadPlan>(std::move(plan)));
-    return {make_file_source(*request.type, std::move(options)),
+    const auto shared_plan = std::make_shared<const ReadPlan>(std::move(plan));
+    options.decoding = decoder_options(format, shared_plan);
+    return {prune_partitions(make_file_source(*request.type, std::move(options)), shared_plan),
             format.ignores_errors ? BadRecords::skip : BadRecords::fail, true};
   }
 

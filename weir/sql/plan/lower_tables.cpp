@@ -5,6 +5,7 @@
 #include "weir/connectors/files/replacing_sink.hpp"
 #include "weir/operators/plan.hpp"
 #include "weir/operators/source_operator.hpp"
+#include "weir/sql/functions/failures.hpp"
 #include "weir/sql/plan/binder.hpp"
 #include "weir/sql/plan/lowering.hpp"
 
@@ -15,6 +16,21 @@ Node source_node(std::string name, std::shared_ptr<const Source> source) {
   Node node{.name = std::move(name), .make = make_source_operator, .blocking = source->traits().blocking};
   node.source = std::move(source);
   return node;
+}
+
+/// Those of a scan's conditions that the name of a folder decides.
+std::vector<Expr> partition_conditions(const Relation& node) {
+  const rel::Scan& scan = *node.as<rel::Scan>();
+  ColumnSet keys;
+  for (std::size_t index = 0; index < node.output.size(); ++index) {
+    if (std::ranges::count(scan.table->partition_keys, scan.table->columns[index].name) > 0)
+      keys.insert(node.output[index]);
+  }
+  std::vector<Expr> conditions = scan.filter;
+  std::erase_if(conditions, [&](const Expr& condition) {
+    return keys.empty() || !std::ranges::includes(keys, columns_of(condition)) || !cannot_fail(condition);
+  });
+  return conditions;
 }
 
 }  // namespace
@@ -29,32 +45,37 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Scan& scan) {
     }
     return indexes;
   };
-  const auto open = [&](const ColumnSet& wanted, std::optional<RowFilter> filter, ColumnIds& ids) {
-    ReadRequest request{indexes_of(wanted, ids), &frame_type(row_of(ids), node.is_updating), std::move(filter),
-                        scan.locale};
+  const auto row_filter = [&](const std::vector<Expr>& conditions) -> std::optional<RowFilter> {
+    if (conditions.empty()) return std::nullopt;
+    ColumnIds ids;
+    std::vector<std::size_t> indexes = indexes_of(columns_of(conjunction(conditions)), ids);
+    return RowFilter{std::move(indexes), [evaluator = evaluator_for(places_in(ids), conditions)](
+                                             const Frame& frame, std::vector<std::uint32_t>& rows) mutable {
+                       evaluator.select(frame, nullptr, rows);
+                     }};
+  };
+  const auto open = [&](const ColumnSet& wanted, bool filters, ColumnIds& ids) {
+    ReadRequest request{
+        .columns = indexes_of(wanted, ids), .type = &frame_type(row_of(ids), node.is_updating), .locale = scan.locale};
+    if (filters) {
+      request.filter = row_filter(scan.filter);
+      request.partition_filter = row_filter(partition_conditions(node));
+    }
     TableSource source;
     at_position(node.position, [&] { source = open_source(*scan.table, request); });
     return source;
   };
-  const ColumnSet tested = columns_of(conjunction(scan.filter));
-  std::optional<RowFilter> filter;
   // A change may name its row by the key alone, so filters wait until the row is known.
   const ColumnIds key = node.is_updating && !scan.is_version_history ? primary_key_of(node) : ColumnIds{};
-  if (ColumnIds ids; !scan.filter.empty() && key.empty()) {
-    filter = {indexes_of(tested, ids), [conditions = evaluator_for(places_in(ids), scan.filter)](
-                                           const Frame& frame, std::vector<std::uint32_t>& rows) mutable {
-                conditions.select(frame, nullptr, rows);
-              }};
-  }
   ColumnIds ids;
   TableSource source;
-  if (filter) source = open(node.needed, filter, ids);
-  const bool is_filtered = filter && source.applies_filter;
+  if (!scan.filter.empty() && key.empty()) source = open(node.needed, true, ids);
+  const bool is_filtered = source.applies_filter;
   if (!is_filtered) {
-    ColumnSet wanted = tested;
+    ColumnSet wanted = columns_of(conjunction(scan.filter));
     wanted.insert(key.begin(), key.end());
     wanted.insert(node.needed.begin(), node.needed.end());
-    source = open(wanted, {}, ids = {});
+    source = open(wanted, false, ids = {});
   }
   Node reader = source_node(scan.table->name, source.source);
   reader.bad_records = source.bad_records;
