@@ -271,7 +271,6 @@ Kernel between_nested(const DataType& from, const DataType& to, const TimeZone& 
 }
 
 Kernel cast_kernel(const DataType& from, const DataType& to, const TimeZone& zone) {
-  const auto is_time = [](const DataType& type) { return type.id >= TypeId::date && type.id <= TypeId::timestamp_ltz; };
   if (from == to) return unchanged;
   if (from.id == TypeId::null) {
     return [layout = to.layout()](const KernelCall& call) { return Vector::repeated(layout, {}, call.rows); };
@@ -282,7 +281,7 @@ Kernel cast_kernel(const DataType& from, const DataType& to, const TimeZone& zon
   }
   if (from.id == TypeId::string) return from_text(to, zone);
   if (from.is_nested()) return between_nested(from, to, zone);
-  if (is_time(from) && is_time(to)) return between_times(from, to, zone);
+  if (is_moment(from) && is_moment(to)) return between_times(from, to, zone);
   if ((is_interval(from) && to.is_integer()) || (from.is_integer() && is_interval(to))) return to_integer(from, to);
   if (from.is_number() && to.id == TypeId::boolean) {
     return then(to_real(from, {TypeId::double_precision}),

@@ -67,12 +67,6 @@ void want_integer(Binding& call, std::size_t index) {
   if (!call.type(index).is_integer()) call.convert(index, {TypeId::bigint});
 }
 
-const std::string& keyword(const Binding& call, std::size_t index) {
-  const auto* const word = std::get_if<std::string>(call.constant(index));
-  if (word == nullptr) call.refuse();
-  return *word;
-}
-
 Expr bind_views(Binding& call, DataType type, std::size_t strict_arguments,
                 std::function<ValueView(TextArena&, std::span<const ValueView>)> function) {
   const Layout layout = type.layout();

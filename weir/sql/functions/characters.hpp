@@ -62,8 +62,6 @@ void default_argument(Binding& call, std::size_t index, Value value);
 /// Converts an argument to text, or to an integer, unless it is that already.
 void want_text(Binding& call, std::size_t index);
 void want_integer(Binding& call, std::size_t index);
-/// The value of an argument that the syntax gives as a text literal.
-const std::string& keyword(const Binding& call, std::size_t index);
 
 /// Binds a function of text and integers, as map_rows() takes it.
 template <class Out, class... In, class Function>
@@ -94,8 +92,6 @@ Expr bind_views(Binding& call, DataType type, std::size_t strict_arguments,
 Expr bind_values(Binding& call, DataType type, std::size_t strict_arguments,
                  std::function<Value(std::span<Value>)> function);
 
-/// The part of string_functions() that turns text into other forms: digests, Base64, character sets and URLs.
-std::span<const FunctionEntry> encoding_functions();
 Expr bind_printf(Binding& call);
 
 }  // namespace weir::sql

@@ -58,10 +58,6 @@ DataType common(const Binding& call, const DataType& one, const DataType& other)
   return *type;
 }
 
-void cast_argument(Binding& call, std::size_t index, const DataType& type) {
-  call.arguments[index] = bind_cast(call.arguments[index], type, call.locale);
-}
-
 /// Text of different lengths is not padded to one.
 DataType unpadded(const DataType& type) { return type.is_padded ? DataType{type.id} : type; }
 
@@ -83,7 +79,7 @@ DataType unify_every(Binding& call, std::size_t first, std::size_t step) {
   DataType type;
   for (std::size_t index = first; index < call.arguments.size(); index += step)
     type = common(call, type, unpadded(call.type(index)));
-  for (std::size_t index = first; index < call.arguments.size(); index += step) cast_argument(call, index, type);
+  for (std::size_t index = first; index < call.arguments.size(); index += step) call.cast(index, type);
   return type;
 }
 
@@ -122,7 +118,7 @@ Expr field_at(Binding& call, const DataType& type, std::size_t index) {
 
 Expr bind_row_field(Binding& call) {
   const DataType type = call.type(0);
-  const std::string& name = keyword(call, 1);
+  const std::string& name = call.keyword(1);
   if (type.id != TypeId::row)
     throw_usage("a value of type " + type.text() + " has no field '" + name + "', since it is not a ROW");
   const auto found = std::ranges::find(type.names, name);
@@ -142,8 +138,8 @@ Expr bind_item(Binding& call) {
   }
   if (type.id == TypeId::map) {
     type.children[0] = common(call, type.children[0], unpadded(call.type(1)));
-    cast_argument(call, 0, type);
-    cast_argument(call, 1, type.children[0]);
+    call.cast(0, type);
+    call.cast(1, type.children[0]);
     return bind_parts(call, type.children[1], all, [](TextArena&, Values& parts, Arguments values) {
       for (std::size_t index = 0; index < parts.size(); index += 2) {
         if (equal_to(values[1])(parts[index])) return parts[index + 1];
@@ -180,8 +176,8 @@ Expr bind_element(Binding& call) {
 /// Gives an array and the value after it one type of element, and returns the array's type.
 DataType unify_with_element(Binding& call) {
   DataType type = DataType::array(common(call, require(call, 0, TypeId::array).children[0], unpadded(call.type(1))));
-  cast_argument(call, 0, type);
-  cast_argument(call, 1, type.children[0]);
+  call.cast(0, type);
+  call.cast(1, type.children[0]);
   return type;
 }
 

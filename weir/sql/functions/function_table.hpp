@@ -20,15 +20,20 @@ struct Binding {
   const DataType& type(std::size_t index) const { return arguments[index]->type; }
   /// Converts an argument to `type` if SQL does that unasked, or else throws.
   void convert(std::size_t index, const DataType& to);
+  /// The same as a CAST does.
+  void cast(std::size_t index, const DataType& to) { arguments[index] = bind_cast(arguments[index], to, locale); }
   /// Converts the arguments from `first` on to their common type, and returns it. Throws if there is none.
   DataType unify(std::size_t first = 0);
   /// The value of an argument that is a literal, or null.
   const Value* constant(std::size_t index) const;
+  /// An argument that the syntax gives as a text literal, such as HOUR. Refuses the call if it is anything else.
+  const std::string& keyword(std::size_t index) const;
   /// Throws a usage error that shows the arguments' types and the function's `usage`.
   [[noreturn]] void refuse() const;
   Expr call(DataType type, Kernel kernel, bool is_deterministic = true);
 
   std::string_view usage;
+  std::size_t written = SIZE_MAX;  // the number of arguments before any defaults were added
 };
 
 struct FunctionEntry {
@@ -47,6 +52,7 @@ std::span<const FunctionEntry> number_functions();
 std::span<const FunctionEntry> time_functions();
 std::span<const FunctionEntry> time_text_functions();
 std::span<const FunctionEntry> string_functions();
+std::span<const FunctionEntry> encoding_functions();
 std::span<const FunctionEntry> pattern_functions();
 std::span<const FunctionEntry> json_functions();
 std::span<const FunctionEntry> collection_functions();

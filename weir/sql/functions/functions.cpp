@@ -8,6 +8,7 @@
 #include "weir/core/text.hpp"
 #include "weir/sql/functions/exact_math.hpp"
 #include "weir/sql/functions/function_table.hpp"
+#include "weir/sql/functions/time_arithmetic.hpp"
 
 namespace weir::sql {
 namespace {
@@ -17,9 +18,9 @@ using Registry = std::map<std::string_view, const FunctionEntry*>;
 const Registry& registry() {
   static const Registry all = [] {
     Registry entries;
-    for (const auto family :
-         {comparison_functions(), logic_functions(), arithmetic_functions(), number_functions(), time_functions(),
-          time_text_functions(), string_functions(), pattern_functions(), json_functions(), collection_functions()}) {
+    for (const auto family : {comparison_functions(), logic_functions(), arithmetic_functions(), number_functions(),
+                              time_functions(), time_text_functions(), string_functions(), encoding_functions(),
+                              pattern_functions(), json_functions(), collection_functions()}) {
       for (const FunctionEntry& entry : family) {
         for (std::string_view names = entry.names; !names.empty();) {
           const std::string_view name = names.substr(0, names.find(','));
@@ -34,7 +35,6 @@ const Registry& registry() {
 }
 
 bool is_on_calendar(const DataType& type) { return type.id == TypeId::date || type.is_timestamp(); }
-bool is_temporal(const DataType& type) { return type.id == TypeId::time || is_on_calendar(type); }
 
 /// `low` does not come after `high` among the TypeIds.
 DataType common_number(const DataType& low, const DataType& high) {
@@ -51,8 +51,8 @@ DataType common_number(const DataType& low, const DataType& high) {
 void Binding::convert(std::size_t index, const DataType& to) {
   const DataType& from = type(index);
   const bool is_whole = from.id == TypeId::decimal && from.scale == 0 && to.is_integer();
-  if (!can_assign(from, to) && !is_whole && !(from.id == TypeId::string && is_temporal(to))) refuse();
-  arguments[index] = bind_cast(arguments[index], to, locale);
+  if (!can_assign(from, to) && !is_whole && !(from.id == TypeId::string && is_moment(to))) refuse();
+  cast(index, to);
 }
 
 DataType Binding::unify(std::size_t first) {
@@ -62,9 +62,7 @@ DataType Binding::unify(std::size_t first) {
     if (!wider) refuse();
     common = *wider;
   }
-  for (std::size_t index = first; index < arguments.size(); ++index) {
-    arguments[index] = bind_cast(arguments[index], common, locale);
-  }
+  for (std::size_t index = first; index < arguments.size(); ++index) cast(index, common);
   return common;
 }
 
@@ -72,12 +70,18 @@ const Value* Binding::constant(std::size_t index) const {
   return arguments[index]->kind == Expression::Kind::literal ? &arguments[index]->value : nullptr;
 }
 
+const std::string& Binding::keyword(std::size_t index) const {
+  const auto* const word = std::get_if<std::string>(constant(index));
+  if (word == nullptr) refuse();
+  return *word;
+}
+
 void Binding::refuse() const {
+  const std::size_t count = std::min(arguments.size(), written);
   constexpr std::size_t most_shown = 12;
   std::vector<std::string> types;
-  for (std::size_t index = 0; index < std::min(arguments.size(), most_shown); ++index)
-    types.push_back(type(index).text());
-  if (arguments.size() > most_shown) types.emplace_back("...");
+  for (std::size_t index = 0; index < std::min(count, most_shown); ++index) types.push_back(type(index).text());
+  if (count > most_shown) types.emplace_back("...");
   throw_usage(name + " cannot take (" + join(types) + "); write " + std::string(usage));
 }
 
@@ -90,6 +94,7 @@ Expr bind_call(const std::string& name, std::vector<Expr> arguments, const Local
   if (found == registry().end()) return nullptr;
   const FunctionEntry& entry = *found->second;
   Binding call{name, std::move(arguments), locale, entry.usage};
+  call.written = call.arguments.size();
   if (call.arguments.size() < entry.least_arguments || call.arguments.size() > entry.most_arguments) call.refuse();
   return entry.bind(call);
 }
@@ -106,7 +111,7 @@ std::optional<DataType> common_type(const DataType& one, const DataType& other) 
   if (one.id > other.id) return common_type(other, one);
   if (one.id == TypeId::null || one == other) return other;
   if (one.is_number() && other.is_number()) return common_number(one, other);
-  if (is_temporal(one) && other.id == TypeId::string) return one;
+  if (is_moment(one) && other.id == TypeId::string) return one;
   const int precision = std::max(one.precision, other.precision);
   if (is_on_calendar(one) && is_on_calendar(other)) return DataType{other.id, precision};
   if (one.id != other.id || one.children.size() != other.children.size()) return std::nullopt;

@@ -88,7 +88,7 @@ using Outcome = Search::Outcome;
 
 Expr bind_is_json(Binding& call) {
   parse_first_argument(call);
-  const auto test = [wanted = keyword(call, 1)](Text document) {
+  const auto test = [wanted = call.keyword(1)](Text document) {
     const JsonNode* const root = JsonDocument(document).root();
     return root != nullptr && (wanted == "VALUE" || wanted == (root->is_scalar()             ? "SCALAR"
                                                                : root->kind() == Kind::array ? "ARRAY"
@@ -99,14 +99,13 @@ Expr bind_is_json(Binding& call) {
 
 Expr bind_exists(Binding& call) {
   default_argument(call, 2, std::string("FALSE"));
-  return bind_views(
-      call, {TypeId::boolean}, 2,
-      [search = Search(call), on_error = keyword(call, 2)](TextArena&, Views values) mutable -> ValueView {
-        const Outcome outcome = search.run(values);
-        if (outcome != Outcome::error) return std::int64_t{outcome == Outcome::found};
-        if (on_error == "ERROR") search.raise();
-        return on_error == "UNKNOWN" ? ValueView{} : std::int64_t{on_error == "TRUE"};
-      });
+  return bind_views(call, {TypeId::boolean}, 2,
+                    [search = Search(call), on_error = call.keyword(2)](TextArena&, Views values) mutable -> ValueView {
+                      const Outcome outcome = search.run(values);
+                      if (outcome != Outcome::error) return std::int64_t{outcome == Outcome::found};
+                      if (on_error == "ERROR") search.raise();
+                      return on_error == "UNKNOWN" ? ValueView{} : std::int64_t{on_error == "TRUE"};
+                    });
 }
 
 /// NULL if the scalar is not of that type.
@@ -180,12 +179,12 @@ Expr bind_query(Binding& call) {
   if ((as_array ? call.type(2).children[0] : call.type(2)).id != TypeId::string) {
     throw_usage("JSON_QUERY returns STRING or ARRAY<STRING>, not " + call.type(2).text());
   }
-  if (as_array && (keyword(call, 4) == "OBJECT" || keyword(call, 5) == "OBJECT"))
+  if (as_array && (call.keyword(4) == "OBJECT" || call.keyword(5) == "OBJECT"))
     throw_usage("JSON_QUERY cannot return EMPTY OBJECT as an array");
   const DataType type = as_array ? DataType::array({TypeId::string}) : DataType{TypeId::string};
   return bind_views(call, type, 2,
-                    [as_array, wrapper = keyword(call, 3), search = Search(call)](TextArena& arena,
-                                                                                  Views values) mutable -> ValueView {
+                    [as_array, wrapper = call.keyword(3), search = Search(call)](TextArena& arena,
+                                                                                 Views values) mutable -> ValueView {
                       Outcome outcome = search.run(values);
                       if (outcome == Outcome::found) {
                         const JsonNode* const node = search.single();
@@ -273,7 +272,7 @@ Expr bind_build(Binding& call) {
     raw += builds_json(call.arguments[index]) ? 'j' : '-';
   }
   default_argument(call, count, raw);
-  const auto build = [=, keeps_nulls = keyword(call, 0) == "NULL"](std::span<Value> values) -> Value {
+  const auto build = [=, keeps_nulls = call.keyword(0) == "NULL"](std::span<Value> values) -> Value {
     Members members;
     std::string elements;
     for (std::size_t index = is_object ? 2 : 1; index < count; index += is_object ? 2 : 1) {

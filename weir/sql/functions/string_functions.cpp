@@ -7,6 +7,7 @@
 #include <unictype.h>
 #include <unistr.h>
 
+#include "weir/connectors/formats/value_parser.hpp"
 #include "weir/core/error.hpp"
 #include "weir/sql/functions/characters.hpp"
 
@@ -17,7 +18,6 @@ using Int = std::int64_t;
 constexpr std::size_t any_number = SIZE_MAX;
 constexpr Int whole_length = INT32_MAX;
 
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 char ascii_upper(char byte) { return byte >= 'a' && byte <= 'z' ? static_cast<char>(byte - 32) : byte; }
 char ascii_lower(char byte) { return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte; }
 
@@ -91,7 +91,7 @@ Text capitalize(TextArena& arena, Text text) {
 Expr bind_trim(Binding& call) {
   std::string side = call.name == "LTRIM" ? "LEADING" : call.name == "RTRIM" ? "TRAILING" : "BOTH";
   const bool is_syntax = call.arguments.size() == 3;
-  if (is_syntax) side = keyword(call, 0);
+  if (is_syntax) side = call.keyword(0);
   default_argument(call, 1, std::string(" "));
   const auto trim = [leading = side != "TRAILING", trailing = side != "LEADING"](Text text, Text unwanted) {
     const auto is_unwanted = [&](Text character) {
@@ -361,13 +361,6 @@ constexpr FunctionEntry string_entries[] = {
 
 }  // namespace
 
-std::span<const FunctionEntry> string_functions() {
-  static const std::vector<FunctionEntry> all = [] {
-    std::vector<FunctionEntry> both(std::begin(string_entries), std::end(string_entries));
-    std::ranges::copy(encoding_functions(), std::back_inserter(both));
-    return both;
-  }();
-  return all;
-}
+std::span<const FunctionEntry> string_functions() { return string_entries; }
 
 }  // namespace weir::sql

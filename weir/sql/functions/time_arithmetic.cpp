@@ -70,12 +70,6 @@ class TimeScale {
   Integer most_;
 };
 
-bool is_moment(const DataType& type) { return type.id >= TypeId::date && type.id <= TypeId::timestamp_ltz; }
-
-void cast(Binding& call, std::size_t index, const DataType& type) {
-  call.arguments[index] = bind_cast(call.arguments[index], type, call.locale);
-}
-
 /// Whether the interval is sure to be a whole number of `millis`.
 bool is_multiple(const Expr& interval, Integer millis) {
   if (interval->type.id != TypeId::day_interval) return false;
@@ -123,7 +117,7 @@ Kernel distance(const DataType& from, const DataType& to, TimeUnit unit) {
 void share_clock(Binding& call) {
   const auto common = common_type(call.type(0), call.type(1));
   if (!common || !is_moment(*common)) call.refuse();
-  for (const std::size_t index : {0, 1}) cast(call, index, {common->id, call.type(index).precision});
+  for (const std::size_t index : {0, 1}) call.cast(index, {common->id, call.type(index).precision});
 }
 
 Kernel rounding(const DataType& type, TimeUnit unit, bool is_up) {
@@ -150,14 +144,8 @@ Kernel rounding(const DataType& type, TimeUnit unit, bool is_up) {
 
 }  // namespace
 
-std::string unit_name(const Binding& call, std::size_t index) {
-  const auto* const name = std::get_if<std::string>(call.constant(index));
-  if (name == nullptr) call.refuse();
-  return *name;
-}
-
 TimeUnit unit_at(const Binding& call, std::size_t index) {
-  const std::string name = unit_name(call, index);
+  const std::string& name = call.keyword(index);
   for (const auto& [known, unit] : units) {
     if (name == known) return unit;
   }
@@ -166,14 +154,14 @@ TimeUnit unit_at(const Binding& call, std::size_t index) {
 
 void read_as_time(Binding& call, std::size_t index) {
   if (call.type(index).id == TypeId::string || call.type(index).id == TypeId::null)
-    cast(call, index, {TypeId::timestamp, 3});
+    call.cast(index, {TypeId::timestamp, 3});
 }
 
 Expr bind_time_sum(Binding& call) {
   const Integer sign = call.name == "+" ? 1 : -1;
   if (sign > 0 && is_moment(call.type(1))) std::swap(call.arguments[0], call.arguments[1]);
   if (is_interval(call.type(1))) read_as_time(call, 0);
-  if (call.type(1).id == TypeId::null) cast(call, 1, {TypeId::day_interval});
+  if (call.type(1).id == TypeId::null) call.cast(1, {TypeId::day_interval});
   if (sign < 0 && is_moment(call.type(1))) {
     share_clock(call);
     return call.call({TypeId::day_interval}, distance(call.type(0), call.type(1), {0, -nanos_per_milli}));
@@ -194,9 +182,8 @@ Expr bind_time_sum(Binding& call) {
           return scale.fit(day + millis / millis_per_day * sign);
         }));
   }
-  cast(call, 0,
-       {type.id == TypeId::date ? TypeId::timestamp : type.id,
-        std::max(type.precision, is_multiple(call.arguments[1], 1000) ? 0 : 3)});
+  call.cast(0, {type.id == TypeId::date ? TypeId::timestamp : type.id,
+                std::max(type.precision, is_multiple(call.arguments[1], 1000) ? 0 : 3)});
   return shift(call, sign * call.type(0).ticks_per_second() / 1000);
 }
 
@@ -206,11 +193,11 @@ Expr bind_timestamp_add(Binding& call) {
   read_as_time(call, 2);
   if (!is_moment(call.type(2))) call.refuse();
   if (call.type(2).id == TypeId::date && unit.months == 0 && unit.nanos < nanos_per_day)
-    cast(call, 2, {TypeId::timestamp});
+    call.cast(2, {TypeId::timestamp});
   if (unit.months == 0 && unit.nanos < nanos_per_milli) {
-    const std::string name = "TIMESTAMPADD_" + unit_name(call, 0);
+    const std::string name = "TIMESTAMPADD_" + call.keyword(0);
     Binding fine{name, {call.arguments[2], call.arguments[1]}, call.locale, call.usage};
-    cast(fine, 0, {call.type(2).id, std::max(call.type(2).precision, unit.nanos == 1 ? 9 : 6)});
+    fine.cast(0, {call.type(2).id, std::max(call.type(2).precision, unit.nanos == 1 ? 9 : 6)});
     return shift(fine, unit.nanos / TimeScale(fine.type(0)).nanos_per_tick());
   }
   const Expr one = unit.months != 0 ? literal(unit.months, {TypeId::month_interval})
@@ -239,7 +226,7 @@ Expr bind_time_rounding(Binding& call) {
   const bool needs_zone = unit.months != 0 || unit.nanos > 60 * nanos_per_second;
   if (type.id == TypeId::timestamp_ltz && needs_zone && !is_utc(call.locale.zone)) {
     const Expr instant = call.arguments[0];
-    cast(call, 0, {TypeId::timestamp, type.precision});
+    call.cast(0, {TypeId::timestamp, type.precision});
     const Expr rounded = bind_time_rounding(call);
     if (unit.months != 0 || unit.nanos >= nanos_per_day) return bind_cast(rounded, type, call.locale);
     return make_call("SHIFT_BY_DIFFERENCE", type, {instant, rounded, call.arguments[0]},

@@ -11,15 +11,16 @@ inline bool is_interval(const DataType& type) {
   return type.id == TypeId::day_interval || type.id == TypeId::month_interval;
 }
 
+/// A date, a time or a timestamp.
+inline bool is_moment(const DataType& type) { return type.id >= TypeId::date && type.id <= TypeId::timestamp_ltz; }
+
 /// A unit of the calendar has months, and any other has nanoseconds.
 struct TimeUnit {
   std::int64_t months = 0;
   std::int64_t nanos = 0;
 };
 
-/// The word at `index`, such as HOUR. Refuses the call if that is no text literal.
-std::string unit_name(const Binding& call, std::size_t index);
-/// Throws a usage error if the word is no unit.
+/// Throws a usage error if the word at `index` is no unit.
 TimeUnit unit_at(const Binding& call, std::size_t index);
 /// Casts text and NULL at `index` to TIMESTAMP(3).
 void read_as_time(Binding& call, std::size_t index);

@@ -107,7 +107,7 @@ Kernel field_kernel(std::string_view name, const DataType& type) {
 
 /// Bound as a call of the field's name, so that both ways to write it are one expression.
 Expr bind_field(Binding& call) {
-  std::string name = call.name == "EXTRACT" ? unit_name(call, 0) : call.name;
+  std::string name = call.name == "EXTRACT" ? call.keyword(0) : call.name;
   name = name == "DAYOFMONTH" ? "DAY" : name == "DAYOFYEAR" ? "DOY" : name == "DAYOFWEEK" ? "DOW" : name;
   read_as_time(call, call.arguments.size() - 1);
   Expr time = call.arguments.back();
