@@ -90,18 +90,21 @@ Expr bind_date_format(Binding& call) {
   return call.call(string, std::move(kernel));
 }
 
+/// In milliseconds. An instant is on the clocks of `zone`, unless its text had an offset.
+std::optional<Integer> millis_of(const std::optional<ClockReading>& time, const DataType& type, const TimeZone& zone) {
+  if (!time) return std::nullopt;
+  const bool is_instant = type.id == TypeId::timestamp_ltz;
+  const auto ticks =
+      to_ticks(time->seconds - (is_instant ? time->offset.value_or(0) : 0), time->nanos / 1'000'000, 1000);
+  return ticks && is_instant && !time->offset ? to_instant(*ticks, type, zone) : ticks;
+}
+
 /// Reads the first argument, with the second as its pattern if there is one. Text that does not match gives NULL.
 Expr read_time(Binding& call, const DataType& type, const TimeZone& zone, bool ignores_rest) {
   call.convert(0, string);
   if (call.arguments.size() == 1) return bind_cast(call.arguments[0], type, {zone}, CastMode::try_cast);
-  auto read = [type, zone, ignores_rest, patterns = PatternArgument(call)](
-                  Text text, Text pattern) mutable -> std::optional<Integer> {
-    const auto time = patterns.get(pattern).read(text, ignores_rest);
-    if (!time) return std::nullopt;
-    const bool is_instant = type.id == TypeId::timestamp_ltz;
-    const auto ticks =
-        to_ticks(time->seconds - (is_instant ? time->offset.value_or(0) : 0), time->nanos / 1'000'000, 1000);
-    return ticks && is_instant && !time->offset ? to_instant(*ticks, type, zone) : ticks;
+  auto read = [type, zone, ignores_rest, patterns = PatternArgument(call)](Text text, Text pattern) mutable {
+    return millis_of(patterns.get(pattern).read(text, ignores_rest), type, zone);
   };
   return call.call(type, row_kernel<Integer, Text, Text>(std::move(read)));
 }
@@ -144,19 +147,14 @@ Expr bind_epoch(Binding& call) {
       "is no time between the years 0 and 9999; check whether it counts seconds (0) or milliseconds (3)");
 }
 
-/// The instant at which the clocks of the zone at `index` show `time`.
-Expr instant_in_zone(Binding& call, const Expr& time, std::size_t index) {
-  auto convert = [zones = ZoneArgument(call, index)](Integer ticks, Text zone) mutable {
-    return to_instant(ticks, instant, zones.get(zone));
-  };
-  return make_call("FROM_ZONE", instant, {time, call.arguments[index]},
-                   row_kernel<Integer, Integer, Text>(std::move(convert)));
-}
-
 Expr bind_to_instant(Binding& call) {
   if (call.type(0).id != TypeId::string) return bind_epoch(call);
   if (call.arguments.size() < 3) return read_time(call, instant, call.locale.zone, false);
-  return instant_in_zone(call, bind_call("TO_TIMESTAMP", {call.arguments[0], call.arguments[1]}, call.locale), 2);
+  auto read = [patterns = PatternArgument(call), zones = ZoneArgument(call, 2)](Text text, Text pattern,
+                                                                                Text zone) mutable {
+    return millis_of(patterns.get(pattern).read(text, false), instant, zones.get(zone));
+  };
+  return call.call(instant, row_kernel<Integer, Text, Text, Text>(std::move(read)));
 }
 
 Expr default_pattern() { return literal("yyyy-MM-dd HH:mm:ss", string); }
@@ -171,7 +169,13 @@ Expr bind_from_unix_time(Binding& call) {
 
 Expr bind_convert_zone(Binding& call) {
   call.convert(0, string);
-  const Expr time = instant_in_zone(call, bind_call("TO_TIMESTAMP", {call.arguments[0]}, call.locale), 1);
+  auto from_zone = [zones = ZoneArgument(call, 1)](Text text, Text zone) mutable -> std::optional<Integer> {
+    const auto parsed = parse_timestamp(text, instant);
+    if (!parsed) return std::nullopt;
+    return parsed->has_offset ? parsed->ticks : to_instant(parsed->ticks, instant, zones.get(zone));
+  };
+  const Expr time = make_call("FROM_ZONE", instant, {call.arguments[0], call.arguments[1]},
+                              row_kernel<Integer, Text, Text>(std::move(from_zone)));
   auto convert = [zones = ZoneArgument(call, 2)](Integer ticks, Text zone) mutable {
     return to_local(ticks, instant, zones.get(zone));
   };
