@@ -16,6 +16,19 @@ constexpr std::size_t max_type_parts = 10'000;
 constexpr auto unsupported_functions = std::to_array<std::string_view>(
     {"COLLECT", "PERCENTILE", "SOURCE_WATERMARK", "PARSE_JSON", "TRY_PARSE_JSON", "OBJECT_OF", "OBJECT_UPDATE"});
 
+/// What other databases call a function, and what to write instead.
+constexpr auto foreign_functions =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"LENGTH", "CHAR_LENGTH(text)"},
+                                                                  {"LEN", "CHAR_LENGTH(text)"},
+                                                                  {"STRING_AGG", "LISTAGG(text, separator)"},
+                                                                  {"GROUP_CONCAT", "LISTAGG(text, separator)"},
+                                                                  {"DATE_TRUNC", "FLOOR(time TO unit)"},
+                                                                  {"DATEDIFF", "TIMESTAMPDIFF(unit, from, to)"},
+                                                                  {"DATE_ADD", "TIMESTAMPADD(unit, n, time)"},
+                                                                  {"STRFTIME", "DATE_FORMAT(time, pattern)"},
+                                                                  {"TO_CHAR", "DATE_FORMAT(time, pattern)"},
+                                                                  {"JSON_EXTRACT", "JSON_VALUE or JSON_QUERY"}});
+
 std::size_t count_parts(const DataType& type) {
   std::size_t count = 1;
   for (const DataType& child : type.children) count += count_parts(child);
@@ -183,6 +196,9 @@ Expr SelectBinder::bind_function(const ast::Expression& call) {
   if (value) return value;
   if (std::ranges::count(unsupported_functions, name) > 0) ast::fail(call.position, name + " is not supported");
   if (window_function_kind(name)) ast::fail(call.position, name + " needs an OVER clause");
+  for (const auto& [foreign, remedy] : foreign_functions) {
+    if (name == foreign) ast::fail(call.position, "there is no function " + name + "; use " + std::string(remedy));
+  }
   std::vector<std::string> names = function_names();
   std::ranges::copy(aggregate_names(), std::back_inserter(names));
   for (const auto& [known, function] : own) names.push_back(known);
