@@ -218,17 +218,11 @@ ast::FrameEnd read_frame_end(Cursor& in) {
 }
 
 void read_frame(Cursor& in, ast::WindowSpec& window) {
-  using End = ast::FrameEnd::Kind;
-  const ast::Position start = in.position();
   const bool has_both = in.accept("BETWEEN");
   window.lower = read_frame_end(in);
   if (has_both) {
     in.expect("AND");
     window.upper = read_frame_end(in);
-  }
-  if (window.lower.kind > window.upper.kind || window.lower.kind == End::unbounded_following ||
-      window.upper.kind == End::unbounded_preceding) {
-    ast::fail(start, "this frame ends before it starts");
   }
 }
 
