@@ -1,8 +1,7 @@
 // The built-in scalar functions, casts and type rules, as the planner sees them. docs/sql-functions.md lists them.
 //
 // Everything is a call by name, operators too: "+", "-" (with one argument or two), "*", "/", "%", "||", "=", "<>",
-// "<",
-// "<=", ">", ">=", NOT, AND, OR, "IS NULL", "IS NOT NULL", "IS TRUE", "IS FALSE", "IS DISTINCT FROM" and
+// "<", "<=", ">", ">=", NOT, AND, OR, "IS NULL", "IS NOT NULL", "IS TRUE", "IS FALSE", "IS DISTINCT FROM" and
 // "IS NOT DISTINCT FROM". The other negated forms come wrapped in NOT. Special syntax arrives as below, where a word in
 // angle brackets is a text literal in upper case.
 //
@@ -13,8 +12,9 @@
 //   SUBSTRING(text, from[, length])    OVERLAY(text, replacement, from[, length])
 //   "IS JSON"(text, <VALUE, OBJECT, ARRAY or SCALAR>)
 //   JSON_EXISTS(text, path, <on error: TRUE, FALSE, UNKNOWN or ERROR>)
-//   JSON_VALUE(text, path, a NULL of the returned type, <on empty: NULL, ERROR or DEFAULT>, default, <on error>,
-//   default) JSON_QUERY(text, path, a NULL of the returned type, <WITHOUT, CONDITIONAL or UNCONDITIONAL>,
+//   JSON_VALUE(text, path, a NULL of the returned type, <on empty: NULL, ERROR or DEFAULT>, default,
+//              <on error>, default)
+//   JSON_QUERY(text, path, a NULL of the returned type, <WITHOUT, CONDITIONAL or UNCONDITIONAL>,
 //              <on empty: NULL, ERROR, ARRAY or OBJECT>, <on error>)
 //   JSON_OBJECT(<on null: NULL or ABSENT>, key, value, ...)            JSON_ARRAY(<on null>, value, ...)
 #pragma once
