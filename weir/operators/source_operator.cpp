@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
-#include <set>
-#include <tuple>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "weir/core/pace.hpp"
 #include "weir/operators/folder_watch.hpp"
 #include "weir/operators/partition_tracker.hpp"
+#include "weir/operators/split_queue.hpp"
 #include "weir/operators/split_state.hpp"
-#include "weir/operators/split_version.hpp"
 
 namespace weir {
 namespace {
@@ -32,7 +28,8 @@ class SourceOperator final : public Operator {
             context.environment(), context.settings(), context.waker(),   [&context] { context.request_checkpoint(); },
             context.monitor(),     subtask_.stop,      subtask_.node_host},
         pace_(time_per_read, context.settings().batch_size),
-        bad_records_(type_of<BadRecord>()) {}
+        bad_records_(type_of<BadRecord>()),
+        queue_(context.settings().max_watermark_drift) {}
 
   void open() override {
     if (!node_.packets_in_work.empty())
@@ -41,43 +38,34 @@ class SourceOperator final : public Operator {
       partitions_.emplace(*node_.source, stored_.as<SplitState>(), subtask_, reader_context_);
       return;
     }
-    if (discovers() && has_split_watermarks()) watch_.emplace(context().monitor());
-    // After a restart, the plan's listing may hold splits that have since been read and forgotten.
-    std::vector<SplitState> all = discovers() ? reconcile_splits(stored_.as<SplitState>(), list(), traits_)
-                                              : reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
-    const std::vector<std::uint32_t> owners = assign_splits(all, subtask_.parallelism);
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (discovers() ? owns(all[i].split) : owners[i] == subtask_.subtask) adopt(std::move(all[i]));
+    if (traits_.discovery_interval > Duration::zero()) {
+      watch_.emplace(context(), traits_, has_split_watermarks() || node_.feeds_event_time);
+      adopt_all(watch_->restore(stored_.as<SplitState>()));
+    } else {
+      std::vector<SplitState> all = reconcile_splits(stored_.as<SplitState>(), node_.splits, traits_);
+      const std::vector<std::uint32_t> owners = assign_splits(all, subtask_.parallelism);
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        if (owners[i] == subtask_.subtask) adopt(std::move(all[i]));
+      }
     }
-    if (discovers()) next_discovery_ = subtask_.environment.steady_now() + traits_.discovery_interval;
     status_changed_ = true;
     schedule_wake();
   }
 
   void on_batch(Batch /*batch*/) override {}
 
-  bool has_work() const override { return !has_finished_ && (status_changed_ || next_split().has_value()); }
+  bool has_work() const override { return !has_finished_ && (status_changed_ || queue_.has_next()); }
 
   void end_input() override { status_changed_ = is_drained_ = true; }
 
-  void work() override {
-    if (status_changed_) return announce_status();
-    const std::size_t index = *next_split();
-    ready_.erase(turn_of(index));
-    read(index);
-  }
+  void work() override { status_changed_ ? announce_status() : read(queue_.take_next()); }
 
   void on_wake() override {
-    const Instant now = subtask_.environment.steady_now();
     if (partitions_) take_partitions();
     // The split that was just read is not waiting yet, and the wake may be meant for it.
     if (last_read_) last_read_->is_woken = true;
-    for (const std::size_t index : std::exchange(waiting_, {})) ready_.insert(turn_of(index));
-    if (now >= next_discovery_ || (follows_folder() && watch_->of_folder() > followed_)) {
-      discover();
-      next_discovery_ = now + traits_.discovery_interval;
-    }
-    status_changed_ = status_changed_ || (follows_folder() && !awaits_files());
+    queue_.end_waits();
+    if (watch_) take_files();
     schedule_wake();
   }
 
@@ -122,30 +110,21 @@ class SourceOperator final : public Operator {
     std::unique_ptr<SplitReader> reader;
     Timestamp ranked_at = start_of_time;  // its watermark when it took its place in the queue
     std::uint64_t last_read = 0;
-    Instant wait_until = never;
     Instant silent_since = never;
     bool idle = false;
-    bool holds_others = false;  // while it waits, splits that are far ahead of it do too
   };
-  /// The split furthest behind goes first. Among equals, files are read in order and endless splits in turn.
-  using Turn = std::tuple<Timestamp, std::uint64_t, std::size_t>;
 
-  bool discovers() const { return traits_.discovery_interval > Duration::zero(); }
-  bool reads_in_order() const { return !traits_.partitioned && (traits_.bounded || discovers()); }
+  bool reads_in_order() const { return !traits_.partitioned && (traits_.bounded || watch_); }
   /// Until then it is neither idle nor finished, whatever splits it has.
   bool awaits_partitions() const { return partitions_ && !partitions_->may_read(); }
   bool has_split_watermarks() const { return !subtask_.batch_mode && (traits_.has_timestamps || node_.stamps_splits); }
-  Duration idle_timeout() const { return traits_.idle_timeout.value_or(subtask_.settings.idle_timeout); }
-  bool follows_folder() const { return watch_ && unfinished_ == 0 && !announced_idle_; }
-  /// The folder has not been silent for long enough to be idle.
-  bool awaits_files() const {
-    return watch_ &&
-           (idle_timeout() == Duration::zero() || subtask_.environment.steady_now() - last_file_ < idle_timeout());
-  }
+  bool awaits_files() const { return watch_ && watch_->awaits_files(); }
+  bool is_resting() const { return unfinished_ == 0 && !announced_idle_; }
   bool emits_marks() const { return traits_.has_timestamps && !node_.stamps_splits && !subtask_.batch_mode; }
   WatermarkMerger& watermarks() const { return subtask_.split_watermarks; }
 
-  Turn turn_of(std::size_t index) const {
+  /// The split furthest behind goes first. Among equals, files are read in order and endless splits in turn.
+  SplitQueue::Turn turn_of(std::size_t index) const {
     const Reading& split = splits_[index];
     // A SQL table that is kept to one subtask may hold changes, whose order counts for more than an early watermark.
     if (traits_.parallelism_limit == 1 && node_.ports[0].type->make_block) return {start_of_time, 0, index};
@@ -160,7 +139,7 @@ class SourceOperator final : public Operator {
       Reading& split = splits_[index];
       if (split.reader && !split.state.finished) split.state.position = split.reader->position();
       split.state.watermark = watermarks().watermark(index);
-      if (discovers() && split.state.split.id.empty()) {
+      if (watch_ && split.state.split.id.empty()) {
         forgotten.watermark = std::max(forgotten.watermark, split.state.watermark);
       } else {
         states.push_back(split.state);
@@ -172,90 +151,46 @@ class SourceOperator final : public Operator {
 
   void adopt(SplitState state) {
     const std::size_t index = watermarks().add(state.watermark);
-    if (discovers() && !state.split.id.empty()) known_.emplace(state.split.id, index);
-    const Reading& split = splits_.emplace_back(Reading{.state = std::move(state)});
-    splits_.back().ranked_at = split.state.watermark;
+    if (watch_) watch_->note_place(state, index);
+    Reading& split = splits_.emplace_back(Reading{.state = std::move(state)});
+    split.ranked_at = split.state.watermark;
     watermarks().set_active(index, !split.state.finished);
-    if (split.state.finished) return watch_ ? watch_->reach(split.state.watermark) : void();
+    if (split.state.finished) return;
     ++unfinished_;
-    ready_.insert(turn_of(index));
+    queue_.add(turn_of(index));
+  }
+
+  /// Returns whether there were any.
+  bool adopt_all(std::vector<SplitState> states) {
+    for (SplitState& state : states) adopt(std::move(state));
+    return !states.empty();
   }
 
   void take_partitions() {
     const bool was_waiting = awaits_partitions();
-    std::vector<SplitState> found = partitions_->take_new();
-    status_changed_ = status_changed_ || !found.empty() || was_waiting != awaits_partitions();
-    for (SplitState& state : found) adopt(std::move(state));
+    if (adopt_all(partitions_->take_new()) || was_waiting != awaits_partitions()) status_changed_ = true;
   }
 
-  std::vector<Split> list() const {
-    return node_.source->list_splits({subtask_.environment, subtask_.settings, subtask_.parallelism, false});
-  }
-
-  bool owns(const Split& split) const { return checksum(split.id) % subtask_.parallelism == subtask_.subtask; }
-
-  void discover() {
-    if (watch_) followed_ = watch_->of_folder();  // Any file that came before that time is in the listing.
-    std::vector<Split> listed = list();
-    forget_all_but(listed);
-    compact();
-    bool has_new_files = false;
-    for (Split& split : listed) {
-      if (!owns(split) || known_.contains(split.id)) continue;
-      has_new_files = true;
-      if (!SplitVersion::parse(split.version).is_settled) continue;
-      adopt({.split = std::move(split)});
-      status_changed_ = true;
+  void take_files() {
+    if (watch_->should_discover(is_resting())) {
+      const auto state_at = [this](std::size_t index) -> SplitState& { return splits_[index].state; };
+      std::vector<SplitState> found = watch_->discover(state_at, unfinished_ == 0);
+      compact();
+      if (adopt_all(std::move(found))) status_changed_ = true;
     }
-    if (!watch_ || has_new_files || unfinished_ > 0 || followed_ <= watch_->reached()) return;
-    adopt({.watermark = followed_, .finished = true});
-    last_file_ = subtask_.environment.steady_now();
-    status_changed_ = true;
-  }
-
-  /// Forgets the finished splits that are gone or replaced. Throws if one has changed, since nothing would read that.
-  void forget_all_but(std::span<const Split> listed) {
-    std::unordered_set<std::size_t> present;
-    for (const Split& split : listed) {
-      const auto known = known_.find(split.id);
-      if (known == known_.end()) continue;
-      Split& before = splits_[known->second].state.split;
-      const SplitChange change = compare_splits(before, split);
-      if (change == SplitChange::changed) throw_permanent(describe_change(split.id));
-      if (change == SplitChange::replaced) continue;
-      before.version = split.version;
-      present.insert(known->second);
-    }
-    std::erase_if(known_, [&](const auto& known) {
-      SplitState& state = splits_[known.second].state;
-      if (!state.finished || present.contains(known.second)) return false;
-      state.split = {};
-      return true;
-    });
+    if (is_resting() && !awaits_files()) status_changed_ = true;
   }
 
   /// Frees the places of forgotten splits, at a moment when nothing refers to a place and no watermark is due.
   void compact() {
-    if (unfinished_ > 0 || status_changed_ || splits_.size() <= 2 * known_.size() + 1) return;
+    if (unfinished_ > 0 || status_changed_ || splits_.size() <= 2 * watch_->known_files() + 1) return;
     if (WatermarkMerger(watermarks()).poll()) return;
     std::vector<SplitState> states = current_states();
     splits_.clear();
-    known_.clear();
+    watch_->forget_places();
     watermarks() = {};
-    for (SplitState& state : states) adopt(std::move(state));
+    adopt_all(std::move(states));
     watermarks().poll();  // It has been given out already.
-  }
-
-  /// A split that is far ahead of one that is waiting for input pauses, so that windows do not pile up downstream.
-  std::optional<std::size_t> next_split() const {
-    if (ready_.empty()) return std::nullopt;
-    const auto [watermark, last_read, index] = *ready_.begin();
-    const bool too_far_ahead = std::ranges::any_of(waiting_, [&, watermark = watermark](std::size_t other) {
-      const Timestamp behind = splits_[other].ranked_at;
-      return splits_[other].holds_others && behind != start_of_time &&
-             watermark > saturating_add(behind, subtask_.settings.max_watermark_drift);
-    });
-    return too_far_ahead ? std::nullopt : std::optional(index);
   }
 
   void read(std::size_t index) {
@@ -357,7 +292,7 @@ class SourceOperator final : public Operator {
     pace_.measure(read.rows, now - read_began_);
     split.ranked_at = watermarks().watermark(read.index);
     if (read.status.kind == ReadStatus::Kind::more) {
-      ready_.insert(turn_of(read.index));
+      queue_.add(turn_of(read.index));
       return false;
     }
     if (read.status.kind == ReadStatus::Kind::finished) {
@@ -366,22 +301,21 @@ class SourceOperator final : public Operator {
       close_reader(read.index);
       watermarks().set_active(read.index, false);
       --unfinished_;
-      last_file_ = now;
-      if (watch_) watch_->reach(split.ranked_at);
+      if (watch_) watch_->note_end(split.ranked_at);
       schedule_wake();
       return true;
     }
     // Only a read that finds nothing makes a split idle, so back-pressure cannot.
-    const Duration timeout = idle_timeout();
+    const Duration timeout = traits_.idle_timeout.value_or(subtask_.settings.idle_timeout);
     const bool is_fetching = read.status.kind == ReadStatus::Kind::fetching;
     const bool may_go_idle = !split.idle && !is_fetching && timeout > Duration::zero();
     const bool goes_idle = may_go_idle && split.silent_since <= read_began_ - timeout;
     split.silent_since = is_fetching ? never : std::min(split.silent_since, now);
-    split.wait_until = std::min(read.status.until, may_go_idle && !goes_idle ? split.silent_since + timeout : never);
+    const Instant until = std::min(read.status.until, may_go_idle && !goes_idle ? split.silent_since + timeout : never);
     if (goes_idle) set_idle(read.index, true);
     // A partition that has nothing more may stay so for long, and its neighbours' records are still wanted.
-    split.holds_others = !split.idle && (is_fetching || !partitions_);
-    read.is_woken ? void(ready_.insert(turn_of(read.index))) : waiting_.push_back(read.index);
+    const bool holds_others = !split.idle && (is_fetching || !partitions_);
+    read.is_woken ? queue_.add(turn_of(read.index)) : queue_.add_waiting({turn_of(read.index), until, holds_others});
     schedule_wake();
     return goes_idle;
   }
@@ -399,10 +333,7 @@ class SourceOperator final : public Operator {
   }
 
   void schedule_wake() {
-    Instant next = next_discovery_;
-    if (follows_folder()) next = std::min(next, subtask_.environment.steady_now() + FolderWatch::look_interval);
-    for (const std::size_t index : waiting_) next = std::min(next, splits_[index].wait_until);
-    context().wake_at(next);
+    context().wake_at(std::min(queue_.first_end_of_wait(), watch_ ? watch_->next_look(is_resting()) : never));
   }
 
   SubtaskContext& subtask_;
@@ -414,16 +345,11 @@ class SourceOperator final : public Operator {
   Column bad_records_;
 
   std::optional<PartitionTracker> partitions_;
+  std::optional<FolderWatch> watch_;
   std::deque<Reading> splits_;
-  std::set<Turn> ready_;
-  std::vector<std::size_t> waiting_;
+  SplitQueue queue_;
   std::vector<std::size_t> open_;
   std::size_t unfinished_ = 0;
-  std::unordered_map<std::string, std::size_t> known_;  // if it discovers: the place of each id in splits_
-  Instant next_discovery_ = never;
-  std::optional<FolderWatch> watch_;
-  Timestamp followed_ = start_of_time;                     // the folder's watermark before the last listing
-  Instant last_file_ = subtask_.environment.steady_now();  // of any subtask
 
   std::uint64_t reads_ = 0;
   Instant read_began_;
