@@ -1,9 +1,10 @@
 """Troubles that users of stream processors often report. docs/testing.md lists the tests of the others."""
 
+import base64
 import re
 
 from cluster import User, poll_until
-from driver import STREAMING, Weir, committed, rows_in
+from driver import STREAMING, Weir, committed, lines_in, rows_in
 from test_diagnosis import staged
 
 SELF_JOIN = """
@@ -71,3 +72,19 @@ def test_a_dead_letter_keeps_its_bytes_place_and_error(weir: Weir) -> None:
     [letter] = rows_in(weir.out)
     assert (letter["raw"], letter["line"], letter["field"]) == ("south,noon", 3, "at")
     assert "noon" in letter["error"]
+
+
+def test_a_watched_folder_holds_time_back_for_an_event_time_behind_an_exchange(weir: Weir) -> None:
+    def deliver(path: str, *seconds: int) -> None:
+        weir.write("next", "sensor,at\n" + "".join(f"north,2024-01-01 00:00:{second:02}\n" for second in seconds))
+        (weir.folder / path).parent.mkdir(exist_ok=True)
+        (weir.folder / "next").rename(weir.folder / path)
+
+    (weir.folder / "rules").mkdir()  # It must be idle at once, or the readings would wait for it.
+    deliver("a/1.csv", 1, 11, 31)
+    deliver("b/1.csv", 2, 12)
+    options = ("-Dexecution.checkpointing.interval=50ms", "-Dtable.exec.source.idle-timeout=1h")
+    running = weir.start(*staged("folders", *options, parallelism=1)).wait_until(lambda: lines_in(weir.out))
+    deliver("b/2.csv", 13, 32)
+    running.wait_until(lambda: len(lines_in(weir.out)) > 1).stop().expect(0, " 0 late")
+    assert lines_in(weir.out) == ["2", "3"]

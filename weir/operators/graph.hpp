@@ -114,12 +114,13 @@ struct Node {
   bool overwrites = false;        // a new run replaces the output of earlier ones, as with --overwrite
 
   // Set by the planner.
-  std::string state_owner;     // the name that its state is stored under
-  bool is_helper = false;      // put in front of another operator: it emits for any of that one's inputs
-  bool is_numbered = false;    // the name has a number, since another operator had the same
-  bool timed_input = false;    // some input has timestamps
-  bool stamps_splits = false;  // on a source and its event_time: the latter keeps a watermark for each split
-  bool saves_late = false;     // a sink that the planner added for late records or dead letters
+  std::string state_owner;        // the name that its state is stored under
+  bool is_helper = false;         // put in front of another operator: it emits for any of that one's inputs
+  bool is_numbered = false;       // the name has a number, since another operator had the same
+  bool timed_input = false;       // some input has timestamps
+  bool stamps_splits = false;     // on a source and its event_time: the latter keeps a watermark for each split
+  bool saves_late = false;        // a sink that the planner added for late records or dead letters
+  bool feeds_event_time = false;  // its records get their timestamps from an event_time further on
   MarkNeed wanted_marks = MarkNeed::none();  // by everything downstream
   std::vector<Split> splits;
   /// On a source of packets and its unpacking: for each subtask, what ReaderContext has.

@@ -208,6 +208,17 @@ Nodes add_helpers(Nodes nodes, bool batch_mode) {
   return planned;
 }
 
+/// A broadcast that another input waits for does not count, since going idle is what says that it is loaded.
+void find_what_feeds_event_time(Nodes& nodes) {
+  for (std::size_t index = nodes.size(); index-- > 0;) {
+    const Node& node = nodes[index];
+    if (node.assigns_time ? !node.stamps_event_time : !node.feeds_event_time) continue;
+    for (const Edge& edge : node.inputs) {
+      if (!node.holds_first_input || edge.input == 0) nodes[edge.from].feeds_event_time = true;
+    }
+  }
+}
+
 void find_wanted_marks(Nodes& nodes) {
   for (std::size_t index = nodes.size(); index-- > 0;) {
     const Node& node = nodes[index];
@@ -278,6 +289,7 @@ Plan make_plan(Graph graph, const Settings& settings, Environment& environment, 
   save_unrouted_records(plan.nodes, make_late_sink);
   list_splits(plan, environment, listings);
   decide_parallelism(plan.nodes, settings.parallelism);
+  find_what_feeds_event_time(plan.nodes);
   plan.nodes = add_helpers(std::move(plan.nodes), plan.batch_mode);
   find_wanted_marks(plan.nodes);
   form_chains(plan);

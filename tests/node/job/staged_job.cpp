@@ -102,12 +102,37 @@ struct Avalanche {
   }
 };
 
+struct PassOn {
+  static void on_broadcast(const std::string& /*rule*/, weir::Context<Reading>& /*context*/) {}
+  static void on_record(const Reading& reading, weir::Context<Reading>& context) { context.emit(reading); }
+};
+
+/// Counts the readings of two watched folders, which get their time only after they have met a third's rules.
+void count_in_folders(weir::Job& job) {
+  const auto rules = job.read(weir::text_lines("rules").watch(20ms));
+  const auto readings_in = [&](const std::string& folder) {
+    return job.read(weir::csv_files<Reading>(folder).watch(20ms))
+        .key_by(&Reading::sensor)
+        .connect(rules.broadcast())
+        .process(PassOn{})
+        .event_time(&Reading::at);
+  };
+  readings_in("a")
+      .union_with(readings_in("b"))
+      .key_by(&Reading::sensor)
+      .window(weir::tumbling(10s))
+      .aggregate(weir::count())
+      .map([](const auto& window) { return window.value; })
+      .write(weir::text_files("out"));
+}
+
 }  // namespace
 
 WEIR_JOB(job) {
   const std::string stage = job.arg("stage");
   if (stage == "letters")
     return void(job.read(weir::csv_files<Reading>("in.csv")).bad_records().write(weir::json_files("out")));
+  if (stage == "folders") return count_in_folders(job);
   if (stage == "flood") return flood(job);
   const auto readings = job.read(weir::SourceOf<Reading>{std::make_shared<Script>(job.arg("splits"))})
                             .name("sensors")
