@@ -72,6 +72,16 @@ def test_a_dead_letter_keeps_its_bytes_place_and_error(weir: Weir) -> None:
     [letter] = rows_in(weir.out)
     assert (letter["raw"], letter["line"], letter["field"]) == ("south,noon", 3, "at")
     assert "noon" in letter["error"]
+    assert "raw_base64" not in letter
+
+
+def test_a_dead_letter_that_is_not_utf8_is_valid_json_and_loses_no_byte(weir: Weir) -> None:
+    record = b"s\xfcd \xe2\x82,noon\xff"
+    (weir.folder / "in.csv").write_bytes(b"sensor,at\n" + record + b"\n")
+    weir.run(*staged("letters", parallelism=1)).expect(0)
+    [letter] = rows_in(weir.out)
+    assert letter["raw"] == "s\ufffdd \ufffd\ufffd,noon\ufffd"
+    assert base64.b64decode(letter["raw_base64"]) == record
 
 
 def test_a_watched_folder_holds_time_back_for_an_event_time_behind_an_exchange(weir: Weir) -> None:

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include "weir/connectors/formats/base64.hpp"
 #include "weir/connectors/formats/decoder.hpp"
 #include "weir/connectors/site_to_site/wire/bytes.hpp"
 #include "weir/core/descriptor.hpp"
@@ -13,7 +14,6 @@
 #include "weir/node/site_to_site/client_flags.hpp"
 #include "weir/node/site_to_site/commands.hpp"
 #include "weir/node/site_to_site/supervisor.hpp"
-#include "weir/sql/data/json_text.hpp"
 
 namespace weir::site_to_site {
 namespace {
@@ -33,7 +33,7 @@ std::string as_json(const Packet& packet) {
   if (is_utf8(packet.content)) {
     object["content"] = packet.content;
   } else {
-    sql::append_base64((object["content_base64"] = "").get_ref<std::string&>(), packet.content);
+    append_base64((object["content_base64"] = "").get_ref<std::string&>(), packet.content);
   }
   return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

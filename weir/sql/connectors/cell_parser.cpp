@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cstring>
 
+#include "weir/connectors/formats/base64.hpp"
 #include "weir/connectors/formats/value_parser.hpp"
-#include "weir/sql/data/json_text.hpp"
 #include "weir/sql/data/scalar_text.hpp"
 
 namespace weir::sql {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
+#include "weir/connectors/formats/base64.hpp"
 #include "weir/core/error.hpp"
 #include "weir/core/text.hpp"
 #include "weir/sql/data/frame.hpp"
@@ -12,8 +12,6 @@
 
 namespace weir::sql {
 namespace {
-
-const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 
 const JsonStyle& default_style() {
   static const JsonStyle style;
@@ -134,25 +132,6 @@ void append_debezium(std::string& out, bool is_removed, FunctionRef<void()> appe
   out += is_removed ? R"({"before":)" : R"({"before":null,"after":)";
   append_row();
   out += is_removed ? R"(,"after":null,"op":"d"})" : R"(,"op":"c"})";
-}
-
-void append_base64(std::string& out, std::string_view bytes) {
-  const std::size_t start = out.size();
-  out.resize(start + (bytes.size() + 2) / 3 * 4);
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&out[start]), bytes_of(bytes), static_cast<int>(bytes.size()));
-}
-
-std::optional<std::string> parse_base64(std::string_view text) {
-  const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
-  std::string padded(digits);
-  padded.resize((digits.size() + 3) / 4 * 4, 'A');
-  std::string bytes(padded.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), bytes_of(padded),
-                                   static_cast<int>(padded.size()));
-  if (size != std::ssize(padded) / 4 * 3 || digits.size() % 4 == 1 || digits.find('=') != digits.npos)
-    return std::nullopt;
-  bytes.resize(digits.size() * 3 / 4);
-  return bytes;
 }
 
 }  // namespace weir::sql

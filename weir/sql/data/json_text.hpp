@@ -32,7 +32,4 @@ void append_file_text(std::string& out, const DataType& type, const Value& value
 /// Puts the object that `append_row` appends into the envelope of Debezium's JSON.
 void append_debezium(std::string& out, bool is_removed, FunctionRef<void()> append_row);
 
-void append_base64(std::string& out, std::string_view bytes);
-std::optional<std::string> parse_base64(std::string_view text);
-
 }  // namespace weir::sql

@@ -7,8 +7,8 @@
 #include <openssl/evp.h>
 #include <uniconv.h>
 
+#include "weir/connectors/formats/base64.hpp"
 #include "weir/core/error.hpp"
-#include "weir/sql/data/json_text.hpp"
 #include "weir/sql/functions/characters.hpp"
 
 namespace weir::sql {
