@@ -224,6 +224,22 @@ def test_a_full_output_port_holds_up_no_savepoint_or_rescale(cluster: Cluster, w
     job.wait_for("FINISHED")
 
 
+def test_an_input_port_says_that_it_is_full_while_the_output_port_is(weir: Weir, address: str) -> None:
+    script = (
+        port("numbers", "n INT", listen=address)
+        + port("offered", "line STRING", listen=address, port="out", format="raw")
+        + "INSERT INTO offered SELECT RPAD('', n, ' ') FROM numbers"
+    )
+    serve(weir, address, script, "-p", "1")
+    rows = 1400
+    send(weir, address, b'{"n": 50000}\n' * rows)
+    weir.write("one", '{"n": 1}')
+    words = ("site-to-site", "send", f"http://{address}", "in", "one", "--timeout", "500ms")
+    poll_until(lambda: "the port is full" in weir.run(*words).expect(1).err)
+    fetch(weir, address, rows)
+    send(weir, address, b'{"n": 2}')
+
+
 def test_wrong_tables_are_refused_by_name(weir: Weir) -> None:
     for columns, options, phrase in [
         ("n INT", {}, "either 'url'"),

@@ -13,8 +13,10 @@ std::uint64_t CheckpointedIntake::backlog() const {
 
 bool CheckpointedIntake::is_full() const {
   constexpr std::uint64_t most_bytes = std::uint64_t{128} << 20U;
+  constexpr std::chrono::seconds longest_wait{5};
   const std::lock_guard lock(mutex_);
-  return bytes_ >= most_bytes;
+  const auto& oldest = read_.empty() ? unread_ : read_;
+  return bytes_ >= most_bytes || (!oldest.empty() && Instant::clock::now() - oldest.front()->arrived > longest_wait);
 }
 
 bool CheckpointedIntake::store(std::vector<Packet> packets, FunctionRef<bool()> goes_on) {

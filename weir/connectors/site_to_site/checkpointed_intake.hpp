@@ -18,6 +18,7 @@ class CheckpointedIntake final : public Intake {
 
   /// Without those that only wait for a checkpoint: they wait for the slowest node, and would hide which one that is.
   std::uint64_t backlog() const override;
+  /// Also while the job is held up, as by a full output port: more senders would only wait until they time out.
   bool is_full() const override;
   bool store(std::vector<Packet> packets, FunctionRef<bool()> goes_on) override;
 
@@ -34,6 +35,7 @@ class CheckpointedIntake final : public Intake {
   struct Transaction {
     std::vector<Packet> packets;  // until they are read
     std::uint64_t bytes = 0;
+    Instant arrived = Instant::clock::now();
     std::uint64_t checkpoint = UINT64_MAX;  // that holds it
     bool is_durable = false;
   };
