@@ -13,11 +13,7 @@ Transfer Transfer::of(const std::vector<std::string_view>& encoded) {
 
 Transfer Transfer::of(const std::vector<Packet>& packets) {
   Transfer transfer{.packets = packets.size()};
-  for (const Packet& packet : packets) {
-    transfer.bytes += sizeof(std::int32_t) + sizeof(std::int64_t) + packet.content.size();
-    for (const auto& [key, value] : packet.attributes)
-      transfer.bytes += 2 * sizeof(std::int32_t) + key.size() + value.size();
-  }
+  for (const Packet& packet : packets) transfer.bytes += encoded_size(packet.attributes, packet.content);
   return transfer;
 }
 

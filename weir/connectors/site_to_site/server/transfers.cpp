@@ -9,12 +9,6 @@ constexpr Duration time_between_looks{5};
 constexpr Duration longest_wait_for_room = std::chrono::minutes{10};
 constexpr Duration time_to_answer = std::chrono::seconds{5};
 
-std::uint64_t encoded_size_of(const Packet& packet) {
-  std::uint64_t size = sizeof(std::int32_t) + sizeof(std::int64_t) + packet.content.size();
-  for (const auto& [key, value] : packet.attributes) size += 2 * sizeof(std::int32_t) + key.size() + value.size();
-  return size;
-}
-
 }  // namespace
 
 void Arrival::wait_for_room(const Caller& caller, const std::stop_token& cancelled) const {
@@ -33,7 +27,7 @@ Code Arrival::store(Caller& caller, const std::stop_token& cancelled) {
   const std::size_t count = packets.size();
   std::uint64_t bytes = 0;
   for (Packet& packet : packets) {
-    bytes += encoded_size_of(packet);
+    bytes += encoded_size(packet.attributes, packet.content);
     packet.attributes.insert_or_assign("s2s.address", address);
     packet.attributes.insert_or_assign("s2s.host", caller.address.host);
   }

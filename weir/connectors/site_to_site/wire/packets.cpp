@@ -81,20 +81,22 @@ class PacketFields {
 
 }  // namespace
 
+std::size_t encoded_size(const Attributes& attributes, std::string_view content) {
+  std::size_t size = sizeof(std::int32_t) + sizeof(std::int64_t) + content.size();
+  for (const auto& [key, value] : attributes) size += 2 * sizeof(std::int32_t) + key.size() + value.size();
+  return size;
+}
+
 void encode_packet(std::string& out, const Attributes& attributes, std::string_view content) {
   if (attributes.size() > most_attributes) {
     throw_permanent("a packet has " + format_count(attributes.size(), "attribute") + ", and site-to-site allows " +
                     format_count(most_attributes));
   }
-  std::size_t size = sizeof(std::int32_t) + sizeof(std::int64_t) + content.size();
-  for (const auto& [key, value] : attributes) {
-    if (std::max(key.size(), value.size()) > INT32_MAX) throw_permanent("a packet's attribute must be under 2 GiB");
-    size += 2 * sizeof(std::int32_t) + key.size() + value.size();
-  }
-  out.reserve(out.size() + size);
+  out.reserve(out.size() + encoded_size(attributes, content));
   put_i32(out, static_cast<std::int32_t>(attributes.size()));
   for (const auto& [key, value] : attributes) {
     for (const std::string* text : {&key, &value}) {
+      if (text->size() > INT32_MAX) throw_permanent("a packet's attribute must be under 2 GiB");
       put_i32(out, static_cast<std::int32_t>(text->size()));
       out += *text;
     }

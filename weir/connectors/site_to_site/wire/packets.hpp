@@ -14,6 +14,7 @@
 
 namespace weir::site_to_site {
 
+std::size_t encoded_size(const Attributes& attributes, std::string_view content);
 /// Throws a permanent error for attributes that no receiver would take.
 void encode_packet(std::string& out, const Attributes& attributes, std::string_view content);
 
@@ -50,8 +51,6 @@ class PacketReader {
 
   Packet read();
   std::string crc() const { return std::to_string(crc_); }
-  /// The memory that the packets so far take.
-  std::uint64_t bytes() const { return bytes_; }
 
  private:
   class Inflater;
@@ -62,7 +61,7 @@ class PacketReader {
   std::unique_ptr<Inflater> inflater_;
   SizeLimits limits_;
   ClaimMemory claim_;
-  std::uint64_t bytes_ = 0;
+  std::uint64_t bytes_ = 0;  // the memory that the packets so far take
   std::uint32_t crc_ = 0;
 };
 
