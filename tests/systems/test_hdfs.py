@@ -60,6 +60,21 @@ def test_names_stay_as_they_are_and_listings_page(weir: Weir, hdfs_folder: HdfsF
     assert sorted(output_of(hdfs_folder, f"out {odd}").decode().splitlines()) == sorted(names)
 
 
+def test_a_watched_folder_reads_a_replaced_file_anew_and_no_unfinished_upload(
+    weir: Weir, hdfs_folder: HdfsFolder
+) -> None:
+    hdfs_folder.write("in/a", b"first\n")
+    hdfs_folder.write("in/b._COPYING_", b"half\n")
+    options = (*hdfs_folder.flags, "-Dexecution.checkpointing.interval=50ms", "-Drestart-strategy.type=none")
+    arguments = ("--pipeline", "copy", "--input", f"{hdfs_folder.url}/in", "--output", "out", "--watch", "50")
+    words = ("run", "job.so", *options, "--", *arguments)
+    weir.start(*words).wait_until(lambda: "first" in lines_in(weir.out)).stop().expect(0)
+    hdfs_folder.remove("in/a")
+    hdfs_folder.write("in/a", b"second\n")
+    weir.start(*words).wait_until(lambda: "second" in lines_in(weir.out)).stop().expect(0, "resuming")
+    assert lines_in(weir.out) == ["first", "second"]
+
+
 def test_a_large_file_goes_both_ways_as_the_named_user(
     weir: Weir, hdfs: Hdfs, hdfs_folder: HdfsFolder, monkeypatch: pytest.MonkeyPatch
 ) -> None:

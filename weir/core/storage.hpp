@@ -20,7 +20,7 @@ struct FileInfo {
   Kind kind = Kind::file;
   std::uint64_t size = 0;
   std::int64_t modified_nanos = 0;
-  std::string tag;  // in an object store: it changes whenever the contents do
+  std::string tag;  // in an object store it changes with the contents; in HDFS it is the file's id
 };
 
 class ReadableFile {

@@ -55,7 +55,9 @@ class Walk {
   void add(const std::string& path, const FileInfo& info, int depth = 0) {
     if (info.kind == FileInfo::Kind::pipe) throw_usage(path + " is not a regular file; give a pipe its own source");
     if (info.kind == FileInfo::Kind::file) {
-      files_.try_emplace(path, ListedFile{path, info.size, info.modified_nanos, {.contents = info.tag}});
+      const bool is_object = storage_.object_store(path) != nullptr;
+      const SplitVersion version{.contents = is_object ? info.tag : "", .file = is_object ? "" : info.tag};
+      files_.try_emplace(path, ListedFile{path, info.size, info.modified_nanos, version});
       return;
     }
     for (const FileInfo& entry : entries(path, depth)) {
@@ -106,7 +108,10 @@ class Walk {
  private:
   std::vector<FileInfo> entries(const std::string& folder, int depth) {
     if (depth > max_depth) throw_usage(folder + " is too many folders deep; look for a link that leads in a circle");
-    return storage_.list(folder.empty() ? "." : folder);
+    std::vector<FileInfo> found = storage_.list(folder.empty() ? "." : folder);
+    // Hadoop's shell uploads under such a name, so its records would be read in part, and again after the rename.
+    std::erase_if(found, [](const FileInfo& entry) { return entry.name.ends_with("._COPYING_"); });
+    return found;
   }
 
   Storage& storage_;
@@ -134,7 +139,7 @@ std::vector<ListedFile> list_files(Storage& storage, const std::string& path, bo
 }
 
 std::string file_identity(Storage& storage, const std::string& path) {
-  if (is_url(path)) return storage.object_store(path) == nullptr ? "" : storage.stat(path).value_or(FileInfo{}).tag;
+  if (is_url(path)) return storage.stat(path).value_or(FileInfo{}).tag;
   const bool is_real = &storage == &local_storage() || dynamic_cast<RoutingStorage*>(&storage) != nullptr;
   struct statx status {};
   if (!is_real || ::statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status) != 0) {
@@ -163,7 +168,7 @@ std::vector<ListedFile> SettledFiles::list(const std::string& path, Duration qui
     const bool is_new = earlier == sightings_.end();
     Sighting sighting = is_new ? Sighting{} : earlier->second;
     SplitVersion& version = sighting.version;
-    file.version.file = file_identity(storage, file.path);
+    if (file.version.file.empty()) file.version.file = file_identity(storage, file.path);
     if (version.stamp != file.version.stamp || version.file != file.version.file) {
       sighting = {file.version, now};
       version.contents = contents_checksum(storage, file);

@@ -9,16 +9,16 @@ namespace {
 
 using Stop = WebHdfs::Stop;
 
-FileStatus existing_file(const Place& place, Stop stop) {
-  const std::optional<FileStatus> status = place.hdfs.status(place.path, stop);
+FileInfo existing_file(const Place& place, Stop stop) {
+  const std::optional<FileInfo> status = place.hdfs.status(place.path, stop);
   if (!status) throw_permanent("No such file or directory");
-  if (status->info.kind == FileInfo::Kind::folder) throw_permanent("Is a directory");
+  if (status->kind == FileInfo::Kind::folder) throw_permanent("Is a directory");
   return *status;
 }
 
 /// Returns false if the path has another file by now.
-bool read_range(const Place& place, std::uint64_t id, std::uint64_t offset, std::span<char> buffer, Stop stop) {
-  const auto is_same = [&] { return existing_file(place, stop).id == id; };
+bool read_range(const Place& place, const std::string& id, std::uint64_t offset, std::span<char> buffer, Stop stop) {
+  const auto is_same = [&] { return existing_file(place, stop).tag == id; };
   try {
     return buffer.empty() || (place.hdfs.read(place.path, offset, buffer, stop) == buffer.size() && is_same());
   } catch (const Refusal& refusal) {
@@ -105,7 +105,7 @@ class Upload final : public WritableFile {
 
   void settle(Stop stop) {
     place_.hdfs.append(place_.path, {}, stop);  // refused while the file is open
-    const std::uint64_t found = existing_file(place_, stop).info.size;
+    const std::uint64_t found = existing_file(place_, stop).size;
     if (found < size_ || found > size_ + in_doubt_) {
       problem_ = fmt::format("it holds {} bytes, but {} were written", found, size_);
     } else if (was_lost_ && found == size_) {
@@ -131,15 +131,15 @@ class Upload final : public WritableFile {
 std::unique_ptr<ReadableFile> open_file(const Place& place) {
   // Small files are read at once, since they are the ones that get replaced, such as manifests.
   constexpr std::size_t small_bytes = std::size_t{64} << 10U;
-  FileStatus status;
+  FileInfo status;
   std::string whole;
   place.hdfs.insist("read " + place.url, [&](Stop stop) {
     status = existing_file(place, stop);
-    whole.resize(status.info.size <= small_bytes ? status.info.size : 0);
-    if (!read_range(place, status.id, 0, whole, stop)) throw Error(ErrorKind::transient, "it keeps changing");
+    whole.resize(status.size <= small_bytes ? status.size : 0);
+    if (!read_range(place, status.tag, 0, whole, stop)) throw Error(ErrorKind::transient, "it keeps changing");
   });
-  return remote::make_ranged_file(status.info.size, [place, id = status.id, whole = std::move(whole)](
-                                                        std::uint64_t offset, std::span<char> buffer) {
+  return remote::make_ranged_file(status.size, [place, id = status.tag, whole = std::move(whole)](
+                                                   std::uint64_t offset, std::span<char> buffer) {
     if (!whole.empty()) {
       whole.copy(buffer.data(), buffer.size(), offset);
       return;
@@ -154,7 +154,7 @@ std::unique_ptr<WritableFile> create_file(const Place& place) { return std::make
 
 std::unique_ptr<WritableFile> reopen_file(const Place& place) {
   std::uint64_t size = 0;
-  place.hdfs.insist("open " + place.url, [&](Stop stop) { size = existing_file(place, stop).info.size; });
+  place.hdfs.insist("open " + place.url, [&](Stop stop) { size = existing_file(place, stop).size; });
   return std::make_unique<Upload>(place, size);
 }
 

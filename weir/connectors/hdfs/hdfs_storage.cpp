@@ -60,9 +60,9 @@ class HdfsStorage final : public Storage {
 
   std::optional<FileInfo> stat(const std::string& url) override {
     const Place place = place_of(url);
-    std::optional<FileStatus> status;
+    std::optional<FileInfo> status;
     place.hdfs.insist("look at " + url, [&](Stop stop) { status = place.hdfs.status(place.path, stop); });
-    return status ? std::optional(status->info) : std::nullopt;
+    return status;
   }
 
   std::vector<FileInfo> list(const std::string& url) override {
@@ -97,7 +97,7 @@ class HdfsStorage final : public Storage {
   void rename(const std::string& from_url, const std::string& to_url) override {
     const Place from = place_of(from_url);
     const Place to = place_of(to_url);
-    std::optional<FileStatus> moved;
+    std::optional<FileInfo> moved;
     from.hdfs.insist("rename " + from_url + " to " + to_url, [&](Stop stop) {
       if (!from.hdfs.has_name_nodes_of(to.hdfs)) throw_permanent("they are in different file systems");
       if (!moved) moved = from.hdfs.status(from.path, stop);
@@ -106,7 +106,7 @@ class HdfsStorage final : public Storage {
         if (from.path != to.path) from.hdfs.rename(from.path, to.path, stop);
       } catch (const Refusal& refusal) {
         // An earlier try may have worked. That the target exists does not show it, since it may be the old one.
-        if (!refusal.is_missing() || from.hdfs.status(to.path, stop).value_or(FileStatus{}).id != moved->id) throw;
+        if (!refusal.is_missing() || from.hdfs.status(to.path, stop).value_or(FileInfo{}).tag != moved->tag) throw;
       }
     });
   }

@@ -55,11 +55,12 @@ auto from_json(const HttpReply& reply, const Read& read) {
 FileInfo info_of(const nlohmann::json& status) {
   constexpr std::uint64_t nanos_per_milli = 1'000'000;
   const bool is_folder = status.at("type") == "DIRECTORY";
-  return {.name = status.at("pathSuffix"),
-          .kind = is_folder ? FileInfo::Kind::folder : FileInfo::Kind::file,
-          .size = status.at("length"),
-          .modified_nanos =
-              static_cast<std::int64_t>(status.at("modificationTime").get<std::uint64_t>() * nanos_per_milli)};
+  return {
+      .name = status.at("pathSuffix"),
+      .kind = is_folder ? FileInfo::Kind::folder : FileInfo::Kind::file,
+      .size = status.at("length"),
+      .modified_nanos = static_cast<std::int64_t>(status.at("modificationTime").get<std::uint64_t>() * nanos_per_milli),
+      .tag = std::to_string(status.at("fileId").get<std::uint64_t>())};
 }
 
 /// Where the NameNode sends a request on to. Its spelling of the path is not used, since it composes Unicode's accents
@@ -109,12 +110,11 @@ void WebHdfs::insist(const std::string& action, FunctionRef<void(Stop)> attempt)
   });
 }
 
-std::optional<FileStatus> WebHdfs::status(const std::string& path, Stop stop) {
+std::optional<FileInfo> WebHdfs::status(const std::string& path, Stop stop) {
   try {
-    FileStatus found = from_json(ask({.stop = stop}, path, "op=GETFILESTATUS"), [](const nlohmann::json& reply) {
-      return FileStatus{info_of(reply.at("FileStatus")), reply.at("FileStatus").at("fileId")};
-    });
-    found.info.name = path.substr(path.rfind('/') + 1);
+    FileInfo found = from_json(ask({.stop = stop}, path, "op=GETFILESTATUS"),
+                               [](const nlohmann::json& reply) { return info_of(reply.at("FileStatus")); });
+    found.name = path.substr(path.rfind('/') + 1);
     return found;
   } catch (const Refusal& refusal) {
     if (!refusal.is_missing()) throw;

@@ -33,11 +33,6 @@ class LostReply : public Error {
   explicit LostReply(const std::string& message) : Error(ErrorKind::transient, message) {}
 };
 
-struct FileStatus {
-  FileInfo info;
-  std::uint64_t id = 0;  // stays with a file when it is renamed
-};
-
 struct ListingPage {
   std::vector<FileInfo> entries;
   bool is_last = true;
@@ -59,7 +54,8 @@ class WebHdfs {
   /// Repeats `attempt` while HDFS is not available. Errors begin with "cannot " and the `action`.
   void insist(const std::string& action, FunctionRef<void(Stop)> attempt);
 
-  std::optional<FileStatus> status(const std::string& path, Stop stop);
+  /// A file's tag is its id, which stays with it when it is renamed.
+  std::optional<FileInfo> status(const std::string& path, Stop stop);
   ListingPage list(const std::string& folder, const std::string& after, Stop stop);
   void make_folders(const std::string& path, Stop stop);
   void make_private(const std::string& path, Stop stop);
