@@ -98,6 +98,46 @@ TEST_CASE_METHOD(Folder, "formats read what people save") {
         "+I[a,\"]+I[]+I[b]");
 }
 
+TEST_CASE_METHOD(Folder, "Debezium's numbers count the unit of the column's precision") {
+  const auto outcome = [&](TypeId id, int precision, const std::string& number) {
+    const std::string change = R"({"op":"c","after":{"at":)" + number + "}}";
+    return outcome_of_reading(files({{"at", {id, precision}}}, put("in", change), {{"format", "debezium-json"}}));
+  };
+  const auto is_read_as = [&](TypeId id, int precision, const std::string& number, const std::string& spelt) {
+    CAPTURE(number);
+    CHECK(outcome(id, precision, number).starts_with("+I"));
+    CHECK(outcome(id, precision, number) == outcome(id, precision, '"' + spelt + '"'));
+  };
+  is_read_as(TypeId::date, 0, "17702", "2018-06-20");
+  is_read_as(TypeId::date, 0, "-1", "1969-12-31");
+  is_read_as(TypeId::time, 0, "54796000", "15:13:16");
+  is_read_as(TypeId::time, 6, "54796945104", "15:13:16.945104");
+  is_read_as(TypeId::timestamp, 3, "1529507596945", "2018-06-20 15:13:16.945");
+  is_read_as(TypeId::timestamp, 6, "1529507596945104", "2018-06-20 15:13:16.945104");
+  is_read_as(TypeId::timestamp, 6, "0", "1970-01-01 00:00:00");
+  is_read_as(TypeId::timestamp, 6, "-1", "1969-12-31 23:59:59.999999");
+  is_read_as(TypeId::timestamp, 9, "1529507596945104001", "2018-06-20 15:13:16.945104001");
+  is_read_as(TypeId::timestamp_ltz, 3, "1529507596945", "2018-06-20 15:13:16.945Z");
+
+  CHECK(outcome(TypeId::timestamp, 3, "1529507596945104") == "!1at");
+  CHECK(outcome(TypeId::timestamp, 6, "1529507596945") == "!1at");
+  CHECK(outcome(TypeId::timestamp, 9, "1529507596945104") == "!1at");
+  CHECK(outcome(TypeId::time, 0, "54796945104") == "!1at");
+  CHECK(outcome(TypeId::date, 0, "1529507596945") == "!1at");
+  CHECK(outcome(TypeId::date, 0, "1.5") == "!1at");
+}
+
+TEST_CASE_METHOD(Folder, "an update without its old row needs a primary key, and all of its values") {
+  const std::string changes = R"({"op":"u","before":null,"after":{"id":1,"note":"a"}}
+{"op":"u","before":null,"after":{"id":1,"note":"__debezium_unavailable_value"}}
+{"op":"u","before":null,"after":{"id":2,"unread":"__debezium_unavailable_value"}}
+{"op":"d","before":null})";
+  StoredTable table = files({{"id", integer}, {"note", text}}, put("in", changes), {{"format", "debezium-json"}});
+  CHECK(outcome_of_reading(table) == "!1!2!3!4");
+  table.primary_key = {"id"};
+  CHECK(outcome_of_reading(table) == "+I[1, a]+I[2, null]!2note!4");
+}
+
 TEST_CASE_METHOD(Folder, "doubled quotes become one wherever they lie in a cell") {
   std::mt19937_64 random(1);
   std::string bytes;

@@ -36,7 +36,7 @@ class ChangingTable:
         self.topic = kafka.create_topic(partitions=3)
         self.rows: dict[int, Row] = {}
 
-    def change(self, count: int) -> None:
+    def change(self, count: int, omits_old_rows: bool) -> None:
         messages = []
         for _ in range(count):
             key = self.chance.randrange(self.keys)
@@ -45,6 +45,8 @@ class ChangingTable:
                 self.rows[key] = {"id": key, **self.values()}
             after = self.rows.get(key)
             change = {"before": before, "after": after, "op": "c" if not before else "u" if after else "d"}
+            if omits_old_rows and before:  # as PostgreSQL does by default
+                change["before"] = None if after else {"id": key}
             messages.append(Message(json.dumps(change).encode(), str(key).encode()))
             if not after:
                 messages.append(Message(None, str(key).encode()))
@@ -78,7 +80,7 @@ def test_the_tables_equal_the_batch_answer(weir: Weir, kafka: Broker, database: 
 
     def change() -> None:
         for name, table in tables.items():
-            table.change(5 * table.keys)
+            table.change(5 * table.keys, omits_old_rows=bool(key) and name == "orders")
             database.execute(f"""TRUNCATE {name}; INSERT INTO {name}
                 SELECT * FROM json_populate_recordset(NULL::{name}, '{json.dumps(list(table.rows.values()))}')""")
 

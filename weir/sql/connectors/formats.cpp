@@ -34,7 +34,8 @@ ReadPlan read_plan(const StoredTable& table, const RowType& fields, const Format
                 .fields = fields,
                 .request = std::move(request),
                 .lenient_option = format.lenient_option,
-                .ignores_errors = format.ignores_errors};
+                .ignores_errors = format.ignores_errors,
+                .has_primary_key = !table.primary_key.empty()};
   for (const StoredColumn& column : table.columns) {
     const auto field = std::ranges::find(fields, column.name, &NamedType::name);
     plan.field_of.push_back(field == fields.end() ? ReadPlan::no_field

@@ -26,6 +26,7 @@ struct ReadPlan {
   ReadRequest request;
   std::string lenient_option;  // the one that ignores errors, if the format has one
   bool ignores_errors = false;
+  bool has_primary_key = false;  // so a change need not say which row it replaces
 };
 
 /// The rows that were added to a builder since its last build().

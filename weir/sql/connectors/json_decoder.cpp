@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "weir/connectors/formats/json_parser.hpp"
+#include "weir/sql/connectors/debezium_values.hpp"
 #include "weir/sql/connectors/json_format.hpp"
 
 namespace weir::sql {
@@ -31,6 +32,7 @@ class JsonRows final : CellSource {
         width_(fields_.size() + 1) {
     for (std::size_t field = 0; field < fields_.size(); ++field) {
       if (options_.needs_all_fields || builder_.needs(field)) field_named_.emplace(fields_[field].name, field);
+      if (builder_.needs(field) && is_counted_time(fields_[field].type)) time_fields_.push_back(field);
     }
   }
 
@@ -39,6 +41,7 @@ class JsonRows final : CellSource {
     const bool all_valid = is_utf8(bytes_of_all(records));
     tokens_.resize(std::max(tokens_.size(), (has_changes ? 2 : 1) * records.size() * width_));
     changes_.clear();
+    time_text_ = {};
     for (const std::string_view record : records) {
       if (!all_valid && !is_utf8(record)) {
         builder_.add_bad(record, encoding_fault());
@@ -57,7 +60,8 @@ class JsonRows final : CellSource {
     std::size_t field;  // the last, spare place if no column wants the value
   };
 
-  void add_object(std::string_view record, std::string_view object) {
+  /// `is_lone_update` is for the row of an update that has no "before".
+  void add_object(std::string_view record, std::string_view object, bool is_lone_update = false) {
     JsonToken* const values = &tokens_[builder_.size() * width_];
     if (!read_like_last(object, values)) [[unlikely]] {
       if (JsonCursor cursor(object); !read_any(cursor, values))
@@ -68,7 +72,34 @@ class JsonRows final : CellSource {
       return builder_.add_bad(
           record, {fields_[field].name, "the record lacks this key; add it, or remove 'json.fail-on-missing-field'"});
     }
+    if (options_.envelope != JsonOptions::Envelope::none) {
+      std::optional<Fault> fault = is_lone_update ? find_unavailable(values) : std::nullopt;
+      if (fault || (fault = spell_out_times(values))) return builder_.add_bad(record, std::move(*fault));
+    }
     builder_.add(record);
+  }
+
+  std::optional<Fault> find_unavailable(const JsonToken* values) const {
+    for (const auto& [name, field] : field_named_) {
+      if (is_unavailable(values[field])) {
+        return Fault{fields_[field].name,
+                     "the update leaves this value out; in PostgreSQL, set the table's REPLICA IDENTITY to FULL"};
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Fault> spell_out_times(JsonToken* values) {
+    for (const std::size_t field : time_fields_) {
+      JsonToken& value = values[field];
+      if (value.kind != TokenKind::number) continue;
+      const DataType& type = fields_[field].type;
+      const std::optional<std::string> text = counted_time_text(type, value.text);
+      if (!text && !builder_.plan().ignores_errors)
+        return Fault{fields_[field].name, describe_bad_count(type, value.text)};
+      value = text ? JsonToken{TokenKind::string, store_cell(time_text_, *text)} : JsonToken{TokenKind::null};
+    }
+    return std::nullopt;
   }
 
   /// The fast path, for the same keys as the last record's, in the same order and spacing.
@@ -133,18 +164,20 @@ class JsonRows final : CellSource {
     const bool removes = op == "u" || op == "d";
     const JsonToken before = removes ? member(event, "before") : JsonToken{};
     const JsonToken after = member(event, "after");
-    if (removes && before.kind != TokenKind::object) {
-      return builder_.add_bad(
-          record,
-          {.error = R"(the change has no "before" row; in PostgreSQL, set the table's REPLICA IDENTITY to FULL)"});
+    const bool is_lone_update = op == "u" && before.kind <= TokenKind::null && builder_.plan().has_primary_key;
+    if (removes && before.kind != TokenKind::object && !is_lone_update) {
+      const std::string remedy = op == "u" ? "declare the PRIMARY KEY, or " : "";
+      return builder_.add_bad(record, {.error = R"(the change has no "before" row; )" + remedy +
+                                                "in PostgreSQL, set the table's REPLICA IDENTITY to FULL"});
     }
     if (op != "d" && after.kind != TokenKind::object)
       return builder_.add_bad(record, {.error = R"(the change has no "after" row)"});
     const auto add = [&](const JsonToken& row, Change change) {
       changes_.resize(builder_.size());
       changes_.push_back(change);
-      add_object(record, row.text);
+      add_object(record, row.text, is_lone_update);
     };
+    if (is_lone_update) return add(after, Change::insert);  // It replaces the row that its key has.
     if (removes) add(before, op == "u" ? Change::update_before : Change::remove);
     if (op != "d") add(after, op == "u" ? Change::update_after : Change::insert);
   }
@@ -205,6 +238,7 @@ class JsonRows final : CellSource {
   const RowType& fields_;
   std::size_t width_;
   std::unordered_map<std::string_view, std::size_t> field_named_;
+  std::vector<std::size_t> time_fields_;
 
   std::vector<Lead> leads_;
   std::vector<std::size_t> missing_;  // the fields that the last record lacked
@@ -212,6 +246,7 @@ class JsonRows final : CellSource {
 
   std::vector<JsonToken> tokens_;  // `width_` for each row
   std::vector<Change> changes_;
+  TextArena time_text_;
   TextArena cell_text_;
 };
 

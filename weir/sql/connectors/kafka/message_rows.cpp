@@ -176,7 +176,7 @@ ColumnOrigin::Kind origin_of(const KafkaTable& kafka, std::size_t column) {
 /// Reads the columns that come from `part`, and notes their places in `origins`.
 PartPlan plan_part(const KafkaTable& kafka, const MessagePart& part, ColumnOrigin::Kind kind, const ReadRequest& wanted,
                    std::vector<ColumnOrigin>& origins) {
-  StoredTable table;
+  StoredTable table{.primary_key = kafka.table.primary_key};
   ReadRequest request{.locale = wanted.locale};
   RowType row;
   for (std::size_t field = 0; field < part.fields.size(); ++field) {
