@@ -1,5 +1,6 @@
 """What is particular to S3: credentials, keys, lost and odd replies, and each step of its protocols."""
 
+import itertools
 import json
 import threading
 from collections.abc import Callable
@@ -137,7 +138,7 @@ def test_every_request_may_fail_once(weir: Weir, s3: S3Folder, spoil: Callable[[
 @pytest.mark.parametrize("step", range(7))
 def test_a_kill_at_any_step_of_a_commit_leaves_each_row_once(weir: Weir, s3: S3Folder, step: int) -> None:
     lines = write_large(weir)
-    steps: list[Call] = []
+    steps = itertools.count()  # The parts come at the same time.
 
     def kill_after_step(call: Call) -> Answer:
         answer = call.forward()
@@ -146,10 +147,9 @@ def test_a_kill_at_any_step_of_a_commit_leaves_each_row_once(weir: Weir, s3: S3F
             call.method in ("PUT", "POST", "DELETE")
             and not is_piece
             and ("/out/" in call.target or b"/out/" in call.body)
+            and next(steps) == step
         ):
-            steps.append(call)
-            if len(steps) == step + 1:
-                weir.started[-1].kill()
+            weir.started[-1].kill()
         return answer
 
     with relay(s3.server.address, kill_after_step) as (address, _):

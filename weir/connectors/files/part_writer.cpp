@@ -15,11 +15,13 @@ namespace {
 struct Buffering {
   std::size_t block_bytes;
   std::size_t max_bytes;  // of all open files together
+  /// A posted block counts with this fraction of its size against the queue's limit, which is made for small ones.
+  std::size_t queue_divisor;
 };
-constexpr Buffering local_buffering{std::size_t{256} << 10U, std::size_t{4} << 20U};
+constexpr Buffering local_buffering{std::size_t{256} << 10U, std::size_t{4} << 20U, 1};
 // There each block costs several requests. One fits a request, with the record that fills it, and is
-// large enough for S3 to join it without a download.
-constexpr Buffering remote_buffering{std::size_t{7} << 20U, std::size_t{32} << 20U};
+// large enough for S3 to join it without a download. The job goes on while up to two are under way.
+constexpr Buffering remote_buffering{std::size_t{7} << 20U, std::size_t{32} << 20U, 4};
 
 struct Part {
   std::string path() const { return folder + "/" + name; }
@@ -133,7 +135,7 @@ class PartWriter final : public SinkWriter {
           file->append(block);
           if (is_url(path)) file->sync();  // Until then the bytes may be in this process.
         },
-        memory);
+        memory / buffering_.queue_divisor);
   }
 
   void post_sync(Part& part) {

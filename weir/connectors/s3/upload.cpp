@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t least_part_bytes = std::size_t{5} << 20U;  // S3's limit for all but the last
 constexpr std::size_t first_part_bytes = std::size_t{8} << 20U;
 constexpr std::uint64_t copy_bytes = std::uint64_t{256} << 20U;  // in one request
+constexpr std::size_t most_copies = 8;                           // at a time
 constexpr const char* token_header = "x-amz-meta-weir-upload";
 
 Fields copy_source(const Location& source) {
@@ -24,6 +25,7 @@ Fields copy_source(const Location& source) {
 }  // namespace
 
 Upload::~Upload() {
+  copies_.clear();  // which waits for them
   if (id_.empty() || is_done_) return;
   try {
     client_.send({.action = "abort the upload of",
@@ -59,7 +61,7 @@ void Upload::append_object(const Location& source, std::uint64_t size) {
       count = left < copy_bytes + least_part_bytes ? left : copy_bytes;
       Fields headers = copy_source(source);
       headers["x-amz-copy-source-range"] = fmt::format("bytes={}-{}", offset, offset + count - 1);
-      part_tags_.emplace_back(send_part(std::move(headers), {}).root().child_value("ETag"));
+      start_copy(std::move(headers));
     }
   }
 }
@@ -72,11 +74,25 @@ void Upload::download(const Location& source, std::uint64_t offset, std::size_t 
 }
 
 void Upload::send_buffer() {
-  part_tags_.emplace_back(send_part({}, buffer_).header("etag"));
+  const std::size_t number = add_part();
+  part_tags_.back() = send_part(number, {}, buffer_).header("etag");
   buffer_.clear();
 }
 
-Reply Upload::send_part(Fields headers, std::string_view body) {
+void Upload::start_copy(Fields headers) {
+  await_copies(most_copies - 1);
+  const std::size_t number = add_part();
+  copies_.push_back(
+      std::async(std::launch::async, [this, number, &tag = part_tags_.back(), headers = std::move(headers)] {
+        tag = send_part(number, headers, {}).root().child_value("ETag");
+      }));
+}
+
+void Upload::await_copies(std::size_t left) {
+  for (; copies_.size() > left; copies_.pop_front()) copies_.front().get();
+}
+
+std::size_t Upload::add_part() {
   if (id_.empty()) {
     std::random_device device;
     token_ = format_id(std::uniform_int_distribution<std::uint64_t>()(device));
@@ -88,10 +104,15 @@ Reply Upload::send_part(Fields headers, std::string_view body) {
                                       .has_document = true});
     id_ = begun.root().child_value("UploadId");
   }
+  part_tags_.emplace_back();
+  return part_tags_.size();
+}
+
+Reply Upload::send_part(std::size_t number, Fields headers, std::string_view body) const {
   Reply reply = client_.send({.action = "write",
                               .method = "PUT",
                               .object = object_,
-                              .query = {{"partNumber", std::to_string(part_tags_.size() + 1)}, {"uploadId", id_}},
+                              .query = {{"partNumber", std::to_string(number)}, {"uploadId", id_}},
                               .headers = std::move(headers),
                               .body = body,
                               .accepted = {404},
@@ -106,6 +127,7 @@ void Upload::sync() {
     client_.send({.action = "write", .method = "PUT", .object = object_, .body = buffer_});
   } else {
     if (!buffer_.empty()) send_buffer();
+    await_copies(0);
     complete();
   }
   is_done_ = true;

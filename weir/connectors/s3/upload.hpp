@@ -1,8 +1,9 @@
 // One object on its way to S3: a single request if it is small, and parts otherwise. It holds one part in memory.
 #pragma once
 
+#include <deque>
+#include <future>
 #include <string>
-#include <vector>
 
 #include "weir/connectors/s3/client.hpp"
 #include "weir/core/storage.hpp"
@@ -18,7 +19,7 @@ class Upload final : public WritableFile {
   ~Upload() override;
 
   void append(std::string_view bytes) override;
-  /// Appends another object. The server copies it, but for what is too small to be a part.
+  /// Appends another object. The server copies it, several parts at a time, but for what is too small to be a part.
   void append_object(const Location& source, std::uint64_t size);
   /// Makes the object appear. Nothing can be appended afterwards.
   void sync() override;
@@ -26,7 +27,11 @@ class Upload final : public WritableFile {
  private:
   void download(const Location& source, std::uint64_t offset, std::size_t count);
   void send_buffer();
-  Reply send_part(Fields headers, std::string_view body);
+  void start_copy(Fields headers);
+  void await_copies(std::size_t left);
+  /// Gives the new part's number. The first part begins the upload.
+  std::size_t add_part();
+  Reply send_part(std::size_t number, Fields headers, std::string_view body) const;
   void complete();
   [[noreturn]] void throw_aborted() const;
 
@@ -35,7 +40,8 @@ class Upload final : public WritableFile {
   std::string buffer_;
   std::string id_;     // once there are parts
   std::string token_;  // in the object's metadata, to know it again
-  std::vector<std::string> part_tags_;
+  std::deque<std::string> part_tags_;
+  std::deque<std::future<void>> copies_;  // under way; each sets its part's tag
   bool is_done_ = false;
 };
 
