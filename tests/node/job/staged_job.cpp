@@ -113,7 +113,7 @@ void count_in_folders(weir::Job& job) {
   const auto readings_in = [&](const std::string& folder) {
     return job.read(weir::csv_files<Reading>(folder).watch(20ms))
         .key_by(&Reading::sensor)
-        .connect(rules.broadcast())
+        .connect(rules.broadcast().loaded_first())
         .process(PassOn{})
         .event_time(&Reading::at);
   };

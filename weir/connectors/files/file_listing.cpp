@@ -55,9 +55,8 @@ class Walk {
   void add(const std::string& path, const FileInfo& info, int depth = 0) {
     if (info.kind == FileInfo::Kind::pipe) throw_usage(path + " is not a regular file; give a pipe its own source");
     if (info.kind == FileInfo::Kind::file) {
-      const bool is_object = storage_.object_store(path) != nullptr;
-      const SplitVersion version{.contents = is_object ? info.tag : "", .file = is_object ? "" : info.tag};
-      files_.try_emplace(path, ListedFile{path, info.size, info.modified_nanos, version});
+      const std::string contents = storage_.object_store(path) != nullptr ? info.tag : "";
+      files_.try_emplace(path, ListedFile{path, info.size, info.modified_nanos, {.contents = contents}, info.tag});
       return;
     }
     for (const FileInfo& entry : entries(path, depth)) {
@@ -168,7 +167,7 @@ std::vector<ListedFile> SettledFiles::list(const std::string& path, Duration qui
     const bool is_new = earlier == sightings_.end();
     Sighting sighting = is_new ? Sighting{} : earlier->second;
     SplitVersion& version = sighting.version;
-    if (file.version.file.empty()) file.version.file = file_identity(storage, file.path);
+    file.version.file = file.tag.empty() ? file_identity(storage, file.path) : file.tag;
     if (version.stamp != file.version.stamp || version.file != file.version.file) {
       sighting = {file.version, now};
       version.contents = contents_checksum(storage, file);

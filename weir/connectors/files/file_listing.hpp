@@ -17,6 +17,7 @@ struct ListedFile {
   std::uint64_t size = 0;
   std::int64_t modified_nanos = 0;
   SplitVersion version;
+  std::string tag;  // as in FileInfo
 };
 
 /// The files of a file's path, a folder or a glob, in the order of their names. Throws a usage error if the path does
