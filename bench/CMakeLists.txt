@@ -7,7 +7,7 @@ target_link_libraries(tally-rows PRIVATE simdjson::simdjson)
 add_executable(counting-port EXCLUDE_FROM_ALL tools/counting_port.cpp)
 target_link_libraries(counting-port PRIVATE weir_connectors ${MIMALLOC})
 
-weir_add_job(streams jobs/streams.cpp jobs/state.cpp jobs/cluster.cpp jobs/sinks.cpp)
+weir_add_job(streams jobs/streams.cpp jobs/state.cpp jobs/cluster.cpp jobs/keyed.cpp jobs/sinks.cpp)
 set_target_properties(streams PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Only `./dev bench` needs these.

@@ -15,6 +15,7 @@ from harness import (
     files,
     footprint,
     kafka,
+    keyed,
     latency,
     site_to_site,
     sql_results,
@@ -23,6 +24,7 @@ from harness import (
     table,
     throughput,
     watching,
+    wide,
 )
 from harness.flink import Flink
 from harness.group import Workload
@@ -32,12 +34,14 @@ from harness.weir import Weir
 
 GROUPS = (
     throughput.GROUP,
+    keyed.GROUP,
     latency.GROUP,
     footprint.GROUP,
     state.GROUP,
     cluster.GROUP,
     watching.GROUP,
     sql_speed.GROUP,
+    wide.GROUP,
     bounded.GROUP,
     site_to_site.GROUP,
     kafka.GROUP,

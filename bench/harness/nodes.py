@@ -102,18 +102,18 @@ class Cluster:
         return node
 
     def run(self, *workload: str | int | Path, options: Command = ()) -> process.Finished:
-        return process.run(self.weir.command(*workload, options=[*self._address(), *options]), self.folder)
+        return process.run(self.weir.command(*workload, options=[*self.address(), *options]), self.folder)
 
     def submit(self, *workload: str | int | Path) -> str:
         return self.run(*workload, options=["--detach"]).output.strip()
 
     def command(self, *words: str | int) -> Command:
-        return [self.weir.build / "weir", *words, *self._address()]
+        return [self.weir.build / "weir", *words, *self.address()]
 
     def status(self, job: str) -> dict[str, Any]:
         return dict(json.loads(process.run(self.command("status", job, "--json"), self.folder).output))
 
-    def _address(self) -> list[str]:
+    def address(self) -> list[str]:
         return ["--cluster", ",".join(self.urls)]
 
     def _start(self, *words: str | int | Path) -> Node:

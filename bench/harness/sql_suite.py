@@ -50,11 +50,7 @@ class Query:
         self.full_events = round(FULL_EVENTS * float(self.header.get("scale", 1)))
 
     def tables(self, build: Path, data: Input) -> dict[str, Path]:
-        """Generates those that are missing."""
-        return {
-            table: files.sql_table(build, table, self.format, data.events, data.events_per_second, data.parts, SEED)
-            for table in self.header["reads"].split()
-        }
+        return {table: table_files(build, table, self.format, data) for table in self.header["reads"].split()}
 
     def definitions(self, build: Path, data: Input) -> str:
         return "\n".join(
@@ -64,6 +60,11 @@ class Query:
 
     def script(self, build: Path, data: Input, sink: str) -> str:
         return f"{self.definitions(build, data)}\n{Template(self.text).substitute(sink=sink)}"
+
+
+def table_files(build: Path, table: str, input_format: str, data: Input) -> Path:
+    """Generates them if they are missing."""
+    return files.sql_table(build, table, input_format, data.events, data.events_per_second, data.parts, SEED)
 
 
 def definition_of(table: str) -> str:
@@ -84,25 +85,27 @@ SHOP = queries_in("shop")
 QUERIES = NEXMARK + SHOP
 
 
-def run_on_flink(script: str, folder: Path, *, parallelism: int, mini_batch: bool) -> Finished:
+def run_on_flink(script: str, folder: Path, *, parallelism: int, mini_batch: bool, mode: str = "streaming") -> Finished:
     options = [*FLINK_OPTIONS, f"-Dtable.exec.mini-batch.enabled={str(mini_batch).lower()}"]
-    job = _write_job(script, folder, parallelism, CHECKPOINT_SECONDS)
+    job = write_job(script, folder, parallelism, mode)
     return flink.run_java("RunSql.java", [*options, *job], folder)
 
 
 def run_on_weir(weir: Weir, script: str, folder: Path, checkpoint_seconds: float = CHECKPOINT_SECONDS) -> Finished:
     """Leaves a report in `folder`."""
-    return process.run(
-        [weir.build / "weir", "run", *REPORT, *_write_job(script, folder, 2, checkpoint_seconds)], folder
-    )
+    job = write_job(script, folder, 2, "streaming", checkpoint_seconds)
+    return process.run([weir.build / "weir", "run", *REPORT, *job], folder)
 
 
-def _write_job(script: str, folder: Path, parallelism: int, checkpoint_seconds: float) -> Command:
+def write_job(
+    script: str, folder: Path, parallelism: int, mode: str, checkpoint_seconds: float = CHECKPOINT_SECONDS
+) -> Command:
     """Returns the options and the file name that both engines get."""
+    folder.mkdir(exist_ok=True)
     (folder / "job.sql").write_text(script)
     return [
         f"-Dparallelism.default={parallelism}",
-        "-Dexecution.runtime-mode=streaming",
+        f"-Dexecution.runtime-mode={mode}",
         "-Dexecution.checkpointing.mode=EXACTLY_ONCE",
         f"-Dexecution.checkpointing.interval={round(checkpoint_seconds * 1000)}ms",
         f"-Dexecution.checkpointing.dir=file://{folder}/checkpoints",

@@ -24,19 +24,9 @@ auto to_event(std::int64_t keys) {
   return [keys](std::int64_t index) { return Event{key_of(index, keys), index & 127}; };
 }
 
-/// One million events per second of event time; each of the two source subtasks covers the whole time span.
 void windows(weir::Job& job, const weir::WindowGrid& grid) {
   using Sum = weir::Windowed<std::int64_t, std::int64_t>;
-  const std::int64_t events = job.integer_arg("events");
-  job.read(weir::sequence(0, events - 1))
-      .event_time([half = events / 2](std::int64_t index) {
-        return weir::from_millis((index < half ? index : index - half) / 500);
-      })
-      .map(to_event(job.integer_arg("keys")))
-      .key_by<0>()
-      .window(grid)
-      .aggregate(weir::sum(weir::field<1>))
-      .write(tally<Sum, &Sum::value>());
+  timed_events(job, 1ms).key_by<0>().window(grid).aggregate(weir::sum(weir::field<1>)).write(tally<Sum, &Sum::value>());
 }
 
 weir::KeyedStream<Event, std::int64_t> keyed_events(weir::Job& job, std::int64_t keys) {
@@ -56,6 +46,15 @@ void latency(weir::Job& job) {
 }
 
 }  // namespace
+
+weir::Stream<Event> timed_events(weir::Job& job, weir::Duration step) {
+  const std::int64_t events = job.integer_arg("events");
+  return job.read(weir::sequence(0, events - 1))
+      .event_time([half = events / 2, mask = -step.count()](std::int64_t index) {
+        return weir::from_millis((index < half ? index : index - half) / 500 & mask);
+      })
+      .map(to_event(job.integer_arg("keys")));
+}
 
 weir::Stream<std::int64_t> silence(weir::Job& job) {
   return job.read(weir::generator([](std::int64_t index) { return index; }).per_second(1e-6))
@@ -81,7 +80,8 @@ WEIR_JOB(job) {
     silence(job).map(to_event(1000)).key_by<0>().sum(weir::field<1>).write(weir::print());
   } else if (workload == "flood") {
     job.read(weir::generator(to_event(1000))).key_by<0>().sum(weir::field<1>).write(weir::print());
-  } else if (!build_state_workload(workload, job) && !build_cluster_workload(workload, job)) {
+  } else if (!build_state_workload(workload, job) && !build_cluster_workload(workload, job) &&
+             !build_keyed_workload(workload, job)) {
     weir::throw_usage("there is no workload '" + workload + "'");
   }
 }

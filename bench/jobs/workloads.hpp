@@ -32,6 +32,10 @@ weir::AnySink tally(std::string last_line = {}) {
 /// For Events whose value is the instant that they were due, or 0 in the warm-up. It also prints latency percentiles.
 weir::AnySink latency_meter(std::size_t samples);
 
+/// A million events for each second of event time, which is rounded down to a `step` of 1 or 2 ms. Each of the two
+/// source subtasks covers the whole time span.
+weir::Stream<Event> timed_events(weir::Job& job, weir::Duration step);
+
 /// A source that never has anything.
 weir::Stream<std::int64_t> silence(weir::Job& job);
 
@@ -41,3 +45,4 @@ std::string noise(std::int64_t key, std::size_t size);
 // Each builds its workload of this name, or returns false.
 bool build_state_workload(const std::string& name, weir::Job& job);
 bool build_cluster_workload(const std::string& name, weir::Job& job);
+bool build_keyed_workload(const std::string& name, weir::Job& job);
