@@ -71,7 +71,8 @@ CASES = {
 
 def _on_flink(case: Case, weir: Weir, folder: Path) -> str:
     script = case.script(weir, folder)
-    run = run_on_flink(script, folder, parallelism=case.parallelism, mini_batch=False, mode=case.mode)
+    mode = "batch" if case.mode == "automatic" else case.mode  # Its SQL has no automatic mode.
+    run = run_on_flink(script, folder, parallelism=case.parallelism, mini_batch=False, mode=mode)
     return run.output + case.tally(weir, folder)
 
 

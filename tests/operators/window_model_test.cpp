@@ -1,4 +1,4 @@
-// Seeded property tests: slices, combiners and thinned watermarks give what a naive model of windows gives.
+// Seeded property tests: slices, combiners, listed records and thinned watermarks give what a naive model gives.
 #include <map>
 #include <random>
 
@@ -58,9 +58,16 @@ struct Model {
   Events late;
 };
 
+void add_up(const std::string& key, const Window& window, std::span<const Event> events, Collector<Event>& out) {
+  Event total{key, to_millis(window.start), 0};
+  for (const Event& event : events) total.value += event.value;
+  out.emit(total);
+}
+
 class Trial {
  public:
-  explicit Trial(std::uint64_t seed) : random_(seed), harness_(seed) {}
+  explicit Trial(std::uint64_t seed, bool keeps_records = false)
+      : random_(seed), harness_(seed), keeps_records_(keeps_records) {}
 
   Number between(Number low, Number high) { return std::uniform_int_distribution(low, high)(random_); }
 
@@ -112,11 +119,17 @@ class Trial {
       Stream<Event> events = job.read(inputs_[0]);
       for (const auto& input : std::span(inputs_).subspan(1)) events = events.union_with(job.read(input));
       const auto windows = events.event_time(time_of, Duration{delay}).key_by(&Event::key).window(grid);
+      if (keeps_records_) {
+        const auto totals = windows.process(add_up);
+        totals.write(out_);
+        totals.late_records().write(late_out_);
+        return;
+      }
       const auto sums = windows.aggregate(sum(&Event::value));
       sums.map(at_start).write(out_);
       sums.late_records().write(late_out_);
     });
-    REQUIRE_THAT(harness_.plan(), Contains("combiner"));
+    if (!keeps_records_) REQUIRE_THAT(harness_.plan(), Contains("combiner"));
   }
 
   void rescale() { harness_.set("parallelism.default", std::to_string(between(1, 5))); }
@@ -139,6 +152,7 @@ class Trial {
 
   std::mt19937_64 random_;
   Harness harness_;
+  bool keeps_records_;
   std::vector<TestInput<Event>> inputs_;
   TestOutput<Event> out_{between(0, 2) == 0};
   TestOutput<Event> late_out_{false};
@@ -149,10 +163,18 @@ class Trial {
 TEST_CASE("windows on any grid equal the model, through idleness, restores and rescaling") {
   const std::uint64_t seed = GENERATE(range(0U, 200U));
   CAPTURE(seed);
-  Trial trial(seed);
+  const bool keeps_records = GENERATE(false, true);
+  CAPTURE(keeps_records);
+  Trial trial(seed, keeps_records);
   const Shape shape = trial.any_shape();
   CAPTURE(shape.grid().describe());
   trial.run(shape, seed % 4 == 0 ? 3 : 1, 200, trial.between(1, 12), trial.between(1, 12));
+}
+
+TEST_CASE("windows that keep their records equal the model when those spill") {
+  const std::uint64_t seed = GENERATE(range(0U, 4U));
+  CAPTURE(seed);
+  Trial(seed, true).run({seed < 2 ? 20 : 50, 20, 3}, 1, 25'000, seed % 2 == 0 ? 20'000 : 20, 6'000);
 }
 
 TEST_CASE("windows equal the model when the combiner fills up and stands aside") {

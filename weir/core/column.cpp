@@ -41,7 +41,9 @@ void Column::reserve(std::size_t capacity) {
   swap(larger);
 }
 
-void Column::grow(std::size_t more) { reserve(std::max({size_ + more, 2 * capacity_, std::size_t{4}})); }
+void Column::grow(std::size_t more) {
+  reserve(std::max({size_ + more, grown_capacity(capacity_, type_->size), std::size_t{4}}));
+}
 
 void Column::resize(std::size_t size) {
   if (size > size_) {

@@ -17,4 +17,11 @@ void* allocate_array(std::size_t bytes) {
   return array;
 }
 
+std::size_t grown_capacity(std::size_t capacity, std::size_t value_bytes) {
+  // Pages that a large array has not reached are not resident, while each move touches new ones. The upper bound keeps
+  // the address space that is asked for within reason.
+  const std::size_t mebibytes = capacity * value_bytes >> 20U;
+  return capacity * (mebibytes >= 2 && mebibytes < 128 ? 8 : 2);
+}
+
 }  // namespace weir

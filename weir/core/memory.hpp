@@ -11,6 +11,9 @@ namespace weir {
 /// As operator new. A large array is accessed at random, so it asks for huge pages.
 void* allocate_array(std::size_t bytes);
 
+/// The capacity that follows a full array's, in values of `value_bytes`.
+std::size_t grown_capacity(std::size_t capacity, std::size_t value_bytes);
+
 /// For trivially copyable values. resize() leaves the new ones unwritten, since the caller is about to fill them.
 template <class T>
 struct ArrayAllocator {

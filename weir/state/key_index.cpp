@@ -49,7 +49,10 @@ class KeyIndex::View {
   }
 
   void prefetch_long_key(Slot slot) const {
-    if (const Key& key = addresses_[slot].key; key.is_long()) __builtin_prefetch(key.bytes().data());
+    if (!addresses_[slot].key.is_long()) return;
+    const std::string_view bytes = addresses_[slot].key.bytes();
+    __builtin_prefetch(&bytes.front());
+    __builtin_prefetch(&bytes.back());
   }
 
   bool holds(Slot slot, const Key& key, std::int64_t sub) const {
@@ -78,7 +81,9 @@ Slot KeyIndex::insert_tagged(const Key& key, std::int64_t sub, std::uint32_t tag
   Bucket& bucket = buckets_[probe(key, sub, tag)];
   if (bucket.slot != no_slot) return bucket.slot;
   const auto slot = static_cast<Slot>(addresses_.size());
-  addresses_.push_back({arena_.keep(key), sub});
+  const Address address{arena_.keep(key), sub};
+  if (slot == addresses_.capacity()) addresses_.reserve(grown_capacity(slot, sizeof(Address)));
+  addresses_.push_back(address);
   bucket = {tag, slot};
   if (addresses_.size() >= grow_at_) grow_to_hold(addresses_.size());
   return slot;

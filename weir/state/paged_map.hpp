@@ -33,8 +33,13 @@ class PagedMap {
   Table& table() const { return *table_; }
 
   void prefetch(std::span<const Key> owners) const {
-    table_->prefetch(owners,
-                     [](const void* root) { __builtin_prefetch(static_cast<const Page*>(root)->entries.data()); });
+    table_->prefetch(owners, [](const void* root) {
+      // Searches begin in the middle, erasing at the front, and adding mostly at the back.
+      const std::vector<Entry>& entries = static_cast<const Page*>(root)->entries;
+      __builtin_prefetch(entries.data());
+      __builtin_prefetch(entries.data() + entries.size() / 2);
+      __builtin_prefetch(entries.data() + entries.size());
+    });
   }
 
   bool empty(const Key& owner) const { return table_->find(owner) == no_slot; }
@@ -78,6 +83,16 @@ class PagedMap {
     auto& pages = page(root).pages;
     pages.erase(pages.begin() + static_cast<std::ptrdiff_t>(index));
     pages.empty() ? table_->erase(root) : table_->touch(root);
+  }
+
+  /// Gives the entry at `from` a key that keeps its place among the others. In a large map, where it might have to
+  /// change its page, this does nothing and returns false.
+  bool shift(const Key& owner, const K& from, const K& to) const {
+    const Slot root = table_->find(owner);
+    if (!page(root).pages.empty()) return false;
+    lower_bound(page(root).entries, from)->first = to;
+    table_->touch(root);
+    return true;
   }
 
   const Entry* first(const Key& owner) const {

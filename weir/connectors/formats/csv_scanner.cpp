@@ -24,7 +24,7 @@ class QuoteTracker {
   QuoteTracker(std::string_view bytes, char delimiter, char quote, CsvIndex& index)
       : bytes_(bytes), delimiter_(delimiter), quote_(quote), index_(index) {}
 
-  std::uint64_t quoted_bytes(std::size_t offset, std::uint64_t quotes, std::uint64_t separators) {
+  HWY_INLINE std::uint64_t quoted_bytes(std::size_t offset, std::uint64_t quotes, std::uint64_t separators) {
     index_.has_quotes = true;
     const std::uint64_t carry = index_.ends_in_quotes ? ~std::uint64_t{0} : 0;
     std::uint64_t inside = running_parity(quotes) ^ carry;

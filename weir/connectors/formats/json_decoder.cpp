@@ -124,6 +124,13 @@ class JsonDecoder final : public Decoder {
   std::size_t decode_lines(std::string_view bytes, bool is_last, DecoderOutput& out) {
     LineSplitter lines(bytes, is_last);
     while (!out.is_full() && lines.split(out.limit - out.rows.size())) {
+      const auto is_usual = [&](std::string_view line) {
+        return line.starts_with('{') && line.size() <= max_record_bytes_;
+      };
+      if (std::ranges::all_of(lines.found(), is_usual)) {
+        decode_(lines.found(), bytes, out);
+        continue;
+      }
       for (const std::string_view line : lines.found()) {
         if (line.size() > max_record_bytes_ || !trimmed(line).empty()) add_record(line, bytes, out);
       }

@@ -62,7 +62,8 @@ Node WindowBuilder::window_node(const char* kind, const std::string& function) c
     parts.push_back("lateness " + format_duration(rules_.allowed_lateness));
   if (!function.empty()) parts.push_back(function);
   Node node = input_.stateful_node(kind, join(parts, "; "));
-  node.reads_marks = is_global() && !rules_.trigger ? MarkNeed::none() : MarkNeed::all();
+  node.reads_marks = rules_.plain_grid() != nullptr ? rules_.plain_grid()->mark_need() : MarkNeed::all();
+  if (is_global() && !rules_.trigger) node.reads_marks = MarkNeed::none();
   node.drops_late = is_global() || time_source() == TimeSource::clock;  // There are none.
   node.needs_end = is_global() && !rules_.trigger;
   // A record at the very end of a session still extends it, so the session must not have closed just before.
@@ -93,11 +94,9 @@ const Type& WindowBuilder::shown_type(const Type& result, const std::vector<std:
 StreamCore WindowBuilder::aggregate(const Type& result, const std::vector<std::string>& labels,
                                     const AggregationSpec& aggregation, ContentsFactory listed) const {
   Node node = window_node(is_global() && !rules_.trigger ? "group" : "window", join(labels));
-  const auto* grid = dynamic_cast<const WindowGrid*>(rules_.assigner.get());
-  const bool is_plain = grid != nullptr && !listed && !rules_.trigger && rules_.allowed_lateness == Duration::zero();
-  if (is_plain && (aggregation.any_order || !grid->overlaps())) {
+  const WindowGrid* const grid = rules_.plain_grid();
+  if (grid != nullptr && !listed && (aggregation.any_order || !grid->overlaps())) {
     node.make = sliced_window_operator(*grid, aggregation, time_source());
-    node.reads_marks = grid->mark_need();
     if (aggregation.any_order) node.order = is_global() ? Order::irrelevant : Order::time;
     if (aggregation.any_order && time_source() == TimeSource::input) {
       node.make_combiner = combiner_operator(*grid, aggregation);

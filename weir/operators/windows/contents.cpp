@@ -8,35 +8,39 @@ namespace {
 class AggregatedContents final : public WindowContents {
  public:
   AggregatedContents(StateRegistry& state, const AggregationSpec& spec)
-      : table_(state.table("accumulators", *spec.accumulator_type)), aggregation_(spec.make()) {}
+      : tables_(state.tables("accumulators", *spec.accumulator_type)), aggregation_(spec.make()) {}
+
+  void enter(std::int64_t space) override { table_ = &tables_.at(space); }
+  void drop(std::int64_t space) override { tables_.drop(space); }
 
   void add(const Key& key, std::int64_t window, const Batch& batch, std::size_t row) override {
-    const Slot slot = table_.change(key, window);
-    aggregation_->add(table_.values(), {&slot, 1}, batch.rows, row);
+    const Slot slot = table_->change(key, window);
+    aggregation_->add(table_->values(), {&slot, 1}, batch.rows, row);
   }
 
   void merge(const Key& key, std::int64_t into, std::int64_t from) override {
-    const Slot source = table_.find(key, from);
+    const Slot source = table_->find(key, from);
     if (source == no_slot) return;
-    const Slot target = table_.change(key, into);
-    aggregation_->merge(table_.values(), {&target, 1}, table_.values(), source);
-    table_.erase(source);
+    const Slot target = table_->change(key, into);
+    aggregation_->merge(table_->values(), {&target, 1}, table_->values(), source);
+    table_->erase(source);
   }
 
   void fire(const Key& key, std::int64_t window, const Window& bounds, bool /*is_last*/, Output& output) override {
-    const Slot slot = table_.find(key, window);
+    const Slot slot = table_->find(key, window);
     const Address address{key};
-    if (slot != no_slot) aggregation_->emit(bounds, {{&address, 1}, &table_.values(), slot}, output.rows());
+    if (slot != no_slot) aggregation_->emit(bounds, {{&address, 1}, &table_->values(), slot}, output.rows());
   }
 
   void clear(const Key& key, std::int64_t window) override {
-    if (const Slot slot = table_.find(key, window); slot != no_slot) table_.erase(slot);
+    if (const Slot slot = table_->find(key, window); slot != no_slot) table_->erase(slot);
   }
 
-  void prefetch(std::span<const Key> keys) override { table_.prefetch(keys); }
+  void prefetch(std::span<const Key> keys) override { table_->prefetch(keys); }
 
  private:
-  Table& table_;
+  TableFamily& tables_;
+  Table* table_ = nullptr;
   std::unique_ptr<Aggregation> aggregation_;
 };
 

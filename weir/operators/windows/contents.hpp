@@ -1,4 +1,4 @@
-// What the general window operator keeps for each key's window: an accumulator, or the records themselves.
+// What the general and grid window operators keep for each key's window: an accumulator, or the records themselves.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,11 @@ namespace weir {
 class WindowContents {
  public:
   virtual ~WindowContents() = default;
+
+  /// Chooses the set of tables that the calls below work on.
+  virtual void enter(std::int64_t space) = 0;
+  /// Removes such a set whole.
+  virtual void drop(std::int64_t space) = 0;
   virtual void add(const Key& key, std::int64_t window, const Batch& batch, std::size_t row) = 0;
   /// Appends the contents of `from` to those of `into`, and clears them.
   virtual void merge(const Key& key, std::int64_t into, std::int64_t from) = 0;
@@ -64,29 +69,35 @@ template <Record T>
 class RecordLists {
  public:
   RecordLists(StateRegistry& state, const std::string& name)
-      : lists_(state.table(name, type_of<ListPage<Stamped<T>>>())) {}
+      : tables_(state.tables(name, type_of<ListPage<Stamped<T>>>())) {}
+
+  void enter(std::int64_t space) { table_ = &tables_.at(space); }
+  void drop(std::int64_t space) { tables_.drop(space); }
 
   void add(const Key& key, std::int64_t window, const Batch& batch, std::size_t row) {
-    lists_.append(key, window, {batch.rows.as<T>()[row], batch.times[row]});
+    lists().append(key, window, {batch.rows.as<T>()[row], batch.times[row]});
   }
-  std::vector<Stamped<T>> take(const Key& key, std::int64_t window) { return lists_.take(key, window); }
+  std::vector<Stamped<T>> take(const Key& key, std::int64_t window) { return lists().take(key, window); }
   void append(const Key& key, std::int64_t window, std::vector<Stamped<T>> entries) {
-    for (Stamped<T>& entry : entries) lists_.append(key, window, std::move(entry));
+    for (Stamped<T>& entry : entries) lists().append(key, window, std::move(entry));
   }
   Column read(const Key& key, std::int64_t window, bool may_take) {
     Column records(type_of<T>());
     if (may_take) {
       for (Stamped<T>& entry : take(key, window)) records.emplace<T>(std::move(entry.record));
     } else {
-      lists_.for_each(key, window, [&](const Stamped<T>& entry) { records.emplace<T>(entry.record); });
+      lists().for_each(key, window, [&](const Stamped<T>& entry) { records.emplace<T>(entry.record); });
     }
     return records;
   }
-  void clear(const Key& key, std::int64_t window) { lists_.clear(key, window); }
-  void prefetch(std::span<const Key> keys) { lists_.prefetch(keys); }
+  void clear(const Key& key, std::int64_t window) { lists().clear(key, window); }
+  void prefetch(std::span<const Key> keys) { lists().prefetch(keys); }
 
  private:
-  PagedList<Stamped<T>> lists_;
+  PagedList<Stamped<T>> lists() const { return PagedList<Stamped<T>>(*table_); }
+
+  TableFamily& tables_;
+  Table* table_ = nullptr;
 };
 
 /// Emits for a window, given its records.
@@ -116,6 +127,8 @@ class ListedContents final : public WindowContents {
     if (!records.empty()) function_(key, bounds, records, output);
     evict(after_, key, window);
   }
+  void enter(std::int64_t space) override { records_.enter(space); }
+  void drop(std::int64_t space) override { records_.drop(space); }
   void clear(const Key& key, std::int64_t window) override { records_.clear(key, window); }
   void prefetch(std::span<const Key> keys) override { records_.prefetch(keys); }
 
@@ -157,6 +170,14 @@ class CoGroupContents final : public WindowContents {
     Column left = left_.read(key, window, is_last);
     Column right = right_.read(key, window, is_last);
     if (!left.empty() || !right.empty()) function_(key, bounds, left, right, output);
+  }
+  void enter(std::int64_t space) override {
+    left_.enter(space);
+    right_.enter(space);
+  }
+  void drop(std::int64_t space) override {
+    left_.drop(space);
+    right_.drop(space);
   }
   void clear(const Key& key, std::int64_t window) override {
     left_.clear(key, window);

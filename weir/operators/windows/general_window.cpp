@@ -1,6 +1,7 @@
 #include "weir/operators/windows/general_window.hpp"
 
 #include "weir/operators/per_record_operator.hpp"
+#include "weir/operators/windows/grid_window.hpp"
 #include "weir/state/paged_map.hpp"
 #include "weir/state/serial_numbers.hpp"
 
@@ -23,7 +24,9 @@ class GeneralWindow final : public PerRecordOperator, private TriggerContext {
         has_lazy_timers_(assigner_.merges() && !rules.trigger && lateness_ == Duration::zero()),
         windows_(context.state().table("windows", type_of<Windows::Page>())),
         contents_(contents(context.state())),
-        serials_(context.state()) {}
+        serials_(context.state()) {
+    contents_->enter(0);
+  }
 
  private:
   bool has_windows() const override { return true; }
@@ -92,6 +95,7 @@ class GeneralWindow final : public PerRecordOperator, private TriggerContext {
   void replace_absorbed() {
     open_ = {absorbed_.empty() ? new_number() : absorbed_[0].second.number};
     if (absorbed_.empty()) set_timer(expiry());
+    if (absorbed_.size() == 1 && windows_.shift(key_, place_of(absorbed_[0].first), place_of(window_))) return;
     windows_.change(key_, place_of(window_)) = open_;
     for (const auto& [window, open] : absorbed_) {
       if (open.number != open_.number) contents_->merge(key_, open_.number, open.number);
@@ -193,6 +197,7 @@ class GeneralWindow final : public PerRecordOperator, private TriggerContext {
 }  // namespace
 
 OperatorFactory general_window_operator(WindowRules rules, ContentsFactory contents, TimeSource source) {
+  if (const WindowGrid* grid = rules.plain_grid()) return grid_window_operator(*grid, std::move(contents), source);
   return [rules = std::move(rules), contents = std::move(contents), source](OperatorContext& context) {
     return std::make_unique<GeneralWindow>(context, rules, contents, source);
   };

@@ -7,6 +7,7 @@
 #include "weir/operators/timed_operator.hpp"
 #include "weir/operators/windows/contents.hpp"
 #include "weir/operators/windows/triggers.hpp"
+#include "weir/operators/windows/window_grid.hpp"
 
 namespace weir {
 
@@ -14,8 +15,14 @@ struct WindowRules {
   std::shared_ptr<const WindowAssigner> assigner;
   SharedTrigger trigger;  // null: at_watermark()
   Duration allowed_lateness{0};
+
+  /// The assigner, if it is a grid whose windows fire once, at the watermark.
+  const WindowGrid* plain_grid() const {
+    return trigger || allowed_lateness > Duration::zero() ? nullptr : dynamic_cast<const WindowGrid*>(assigner.get());
+  }
 };
 
+/// A plain grid gets the grid window operator instead.
 OperatorFactory general_window_operator(WindowRules rules, ContentsFactory contents, TimeSource source);
 
 }  // namespace weir

@@ -42,11 +42,16 @@ class JsonRows final : CellSource {
     tokens_.resize(std::max(tokens_.size(), (has_changes ? 2 : 1) * records.size() * width_));
     changes_.clear();
     time_text_ = {};
-    for (const std::string_view record : records) {
+    attempts_.resize(records.size());
+    if (!has_changes) read_like_last(records, tokens_.data(), attempts_);
+    for (std::size_t index = 0; index < records.size(); ++index) {
+      const std::string_view record = records[index];
       if (!all_valid && !is_utf8(record)) {
         builder_.add_bad(record, encoding_fault());
+      } else if (has_changes) {
+        add_changes(record);
       } else {
-        has_changes ? add_changes(record) : add_object(record, record);
+        attempts_[index].fits && !options_.needs_all_fields ? builder_.add(record) : add_object(record, record);
       }
     }
     if (has_changes) changes_.resize(builder_.size());
@@ -60,10 +65,17 @@ class JsonRows final : CellSource {
     std::size_t field;  // the last, spare place if no column wants the value
   };
 
+  struct Attempt {
+    JsonCursor cursor{{}};
+    bool fits = false;
+  };
+
   /// `is_lone_update` is for the row of an update that has no "before".
   void add_object(std::string_view record, std::string_view object, bool is_lone_update = false) {
     JsonToken* const values = &tokens_[builder_.size() * width_];
-    if (!read_like_last(object, values)) [[unlikely]] {
+    Attempt attempt;
+    read_like_last({&object, 1}, values, {&attempt, 1});
+    if (!attempt.fits) {
       if (JsonCursor cursor(object); !read_any(cursor, values))
         return builder_.add_bad(record, json_syntax_fault(record, cursor));
     }
@@ -102,17 +114,27 @@ class JsonRows final : CellSource {
     return std::nullopt;
   }
 
-  /// The fast path, for the same keys as the last record's, in the same order and spacing.
-  bool read_like_last(std::string_view object, JsonToken* values) const {
-    JsonCursor cursor(object);
-    for (const Lead& lead : leads_) {
-      if (!cursor.take_exactly(lead.text)) return false;
-      const JsonToken value = cursor.value(1);
-      if (value.kind == TokenKind::invalid) return false;
-      values[lead.field] = value;
+  /// The fast path, for the same keys as the last record's, in the same order and spacing. Where a value begins depends
+  /// on the one before it, so it takes one key of all objects at a time, and the processor works on several at once.
+  void read_like_last(std::span<const std::string_view> objects, JsonToken* values, std::span<Attempt> attempts) const {
+    for (std::size_t row = 0; row < objects.size(); ++row) attempts[row] = {JsonCursor(objects[row]), !leads_.empty()};
+    const std::size_t width = width_;
+    for (const auto [text, field] : leads_) {
+      for (std::size_t row = 0; row < attempts.size(); ++row) {
+        auto& [cursor, fits] = attempts[row];
+        const JsonToken value = fits && cursor.take_exactly(text) ? cursor.value(1) : JsonToken{};
+        if (value.kind == TokenKind::invalid) [[unlikely]]
+          fits = false;
+        // Member by member: a copy of the whole would have to wait for its parts to reach the cache.
+        values[row * width + field].kind = value.kind;
+        values[row * width + field].text = {value.text.data(), value.text.size()};
+      }
     }
-    for (const std::size_t field : missing_) values[field] = {};
-    return !leads_.empty() && cursor.take('}') && cursor.at_end();
+    for (Attempt& attempt : attempts) {
+      attempt.fits = attempt.fits && attempt.cursor.take('}') && attempt.cursor.at_end();
+      for (const std::size_t field : missing_) values[field] = {};
+      values += width;
+    }
   }
 
   bool read_any(JsonCursor& cursor, JsonToken* values) {
@@ -245,6 +267,7 @@ class JsonRows final : CellSource {
   TextArena lead_text_;
 
   std::vector<JsonToken> tokens_;  // `width_` for each row
+  std::vector<Attempt> attempts_;
   std::vector<Change> changes_;
   TextArena time_text_;
   TextArena cell_text_;

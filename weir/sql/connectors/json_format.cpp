@@ -13,7 +13,7 @@ class JsonEncoder final : public Encoder {
   JsonEncoder(std::vector<WrittenField> fields, JsonOptions options)
       : fields_(std::move(fields)), options_(std::move(options)) {
     for (const WrittenField& field : fields_) {
-      append_json_string(keys_.emplace_back(), field.name);
+      append_json_string(keys_.emplace_back(","), field.name);
       keys_.back() += ':';
     }
   }
@@ -27,21 +27,20 @@ class JsonEncoder final : public Encoder {
 
  private:
   void append_object(std::string& out, const Frame& frame, std::size_t row) const {
-    out += '{';
+    const std::size_t start = out.size();
     for (std::size_t index = 0; index < fields_.size(); ++index) {
       const Vector& column = frame.columns[fields_[index].column];
       if (options_.style.omits_null_fields && column.is_null(row)) continue;
       out += keys_[index];
       append_json(out, fields_[index].type, column, row, options_.style);
-      out += ',';
     }
-    if (out.back() == ',') out.pop_back();
+    out.size() > start ? void(out[start] = '{') : out.push_back('{');
     out += '}';
   }
 
   std::vector<WrittenField> fields_;
   JsonOptions options_;
-  std::vector<std::string> keys_;
+  std::vector<std::string> keys_;  // as ,"name":
 };
 
 Format make_format(const std::string& prefix, JsonOptions json, TableOptions& options) {

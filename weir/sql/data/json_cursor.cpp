@@ -49,21 +49,34 @@ char* take_code_units(std::string_view& text, char* out) {
 }  // namespace
 
 std::string_view JsonToken::unescape(char* room) const {
+  constexpr std::size_t step = 32;  // a fixed size is copied without a call
+  static_assert(step <= reader_slack);
   char* out = room;
-  for (std::string_view rest = text; !rest.empty();) {
-    const JsonCursor::Bytes bytes = JsonCursor::load(rest.data());
-    std::memcpy(out, &bytes, sizeof bytes);
-    const std::uint32_t escapes = JsonCursor::mask_of(bytes == '\\');
-    const std::size_t plain = std::min<std::size_t>(std::countr_zero(escapes | 1U << sizeof bytes), rest.size());
-    out += plain;
-    rest.remove_prefix(plain);
-    if (escapes == 0 || rest.empty()) continue;
-    if (const char meant = short_escape(rest[1]); meant != 0) {
-      *out++ = meant;
-      rest.remove_prefix(2);
-    } else {
-      out = take_code_units(rest, out);
+  std::size_t from = 0;
+  const auto copy_up_to = [&](std::size_t end) {
+    std::memcpy(out, text.data() + from, step);
+    out += end - std::exchange(from, end);
+  };
+  while (from < text.size()) {
+    const std::size_t start = from;
+    const std::size_t size = std::min(step, text.size() - start);
+    std::uint64_t escapes = JsonCursor::mask_of(JsonCursor::load(&text[start]) == '\\') |
+                            JsonCursor::mask_of(JsonCursor::load(&text[start] + 16) == '\\') << 16U;
+    for (escapes &= (std::uint64_t{1} << size) - 1; escapes != 0; escapes &= escapes - 1) {
+      const std::size_t place = start + std::countr_zero(escapes);
+      if (place < from) [[unlikely]]
+        continue;  // part of the escape before
+      copy_up_to(place);
+      if (const char meant = short_escape(text[place + 1]); meant != 0) [[likely]] {
+        *out++ = meant;
+        from += 2;
+      } else {
+        std::string_view rest = text.substr(place);
+        out = take_code_units(rest, out);
+        from = text.size() - rest.size();
+      }
     }
+    if (from < start + size) copy_up_to(start + size);
   }
   return {room, out};
 }
@@ -94,6 +107,16 @@ void JsonToken::for_each(FunctionRef<void(const JsonToken& key, const JsonToken&
 }
 
 bool JsonCursor::pass_escaped_string() {
+  // The commonest escape is that of a quote, as in JSON inside a string. Those are passed a block at a time.
+  for (int passed = 32; passed >= 31 && next_ < end_;) {
+    const auto find = [this](std::uint8_t byte) {
+      return mask_of(load(next_) == byte) | mask_of(load(next_ + 16) == byte) << 16U;
+    };
+    const std::uint32_t escapes = find('\\') & find('"') >> 1U;
+    passed = std::countr_zero(stops_at(next_) & ~(escapes | escapes << 1U));
+    next_ += std::min<std::ptrdiff_t>(passed, end_ - next_);
+  }
+  if (next_ < end_ && *next_ == '"') return true;
   for (const char* block = next_; block < end_;) {
     std::size_t passed = 0;
     for (std::uint64_t stops = stops_at(block); stops != 0; stops &= ~std::uint64_t{0} << passed) {

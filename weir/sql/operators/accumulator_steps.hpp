@@ -31,7 +31,7 @@ class AccumulatorSteps {
   void sort_by_phase();
 
   const Accumulator& accumulator_;
-  RowBytes rows_;
+  RowBuffer rows_;
   std::vector<Change> changes_;
   std::size_t readings_ = 0;
   std::vector<Step> steps_;

@@ -19,9 +19,10 @@ std::string& DistinctValues::bytes(Slot slot) const {
   return *static_cast<std::string*>(entries_.type().fields.back().in(table().values().at(slot)));
 }
 
-bool DistinctValues::is_held(Slot slot) const {
-  return std::any_of(notes(slot), notes(slot) + (shape_.counts ? shape_.calls : 1),
-                     [](std::int64_t note) { return note != 0; });
+bool DistinctValues::is_held(const Column& entries, Slot slot) const {
+  const auto* const notes = static_cast<const std::int64_t*>(entries.at(slot));
+  if (!shape_.counts) return *notes != 0;
+  return std::any_of(notes, notes + shape_.calls, [](std::int64_t note) { return note != 0; });
 }
 
 void DistinctValues::look_up(std::span<const Key> keys, const Frame& rows, std::size_t first) {
@@ -40,6 +41,7 @@ void DistinctValues::look_up(std::span<const Key> keys, const Frame& rows, std::
   }
   slots_.resize(keys.size());
   table().change(addresses_, slots_.data());
+  for (const Column& entries = table().values(); const Slot slot : slots_) __builtin_prefetch(entries.at(slot));
   for (std::size_t row = 0; row < keys.size() && !shape_.is_integer; ++row) {
     // Values with the same hash take the sub-keys that follow.
     while (!bytes(slots_[row]).empty() && bytes(slots_[row]) != values[row].bytes())
@@ -47,7 +49,8 @@ void DistinctValues::look_up(std::span<const Key> keys, const Frame& rows, std::
     if (bytes(slots_[row]).empty()) bytes(slots_[row]) = values[row].bytes();
   }
   for (std::size_t row = 0; row < keys.size() && index_ != nullptr; ++row) {
-    if (!is_held(slots_[row])) PagedList<std::int64_t>(index_->at(0)).append(keys[row], 0, addresses_[row].sub);
+    if (!is_held(table().values(), slots_[row]))
+      PagedList<std::int64_t>(index_->at(0)).append(keys[row], 0, addresses_[row].sub);
   }
   const std::uint8_t* const nulls = shape_.is_integer ? integers.nulls() : nullptr;
   is_null_.assign(nulls != nullptr ? nulls + first : nulls, nulls != nullptr ? nulls + first + keys.size() : nulls);
@@ -82,9 +85,10 @@ void DistinctValues::keep_firsts(std::size_t call, std::span<std::int8_t> weight
 }
 
 void DistinctValues::tidy() {
+  const Column& entries = table().values();
   std::vector<Address> unused;
   for (std::size_t row = 0; row < slots_.size(); ++row) {
-    if (!is_held(slots_[row])) unused.push_back(addresses_[row]);
+    if (!is_held(entries, slots_[row])) unused.push_back(addresses_[row]);
   }
   for (const auto& [key, sub] : unused) {
     // One that another value has had to step over stays.

@@ -37,9 +37,8 @@ class DistinctValues {
 
  private:
   Table& table() const { return entries_.at(0); }
-  std::int64_t* notes(Slot slot) const { return static_cast<std::int64_t*>(table().values().at(slot)); }
   std::string& bytes(Slot slot) const;
-  bool is_held(Slot slot) const;
+  bool is_held(const Column& entries, Slot slot) const;
 
   Shape shape_;
   TableFamily& entries_;

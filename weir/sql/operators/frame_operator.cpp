@@ -16,15 +16,6 @@ std::vector<T> take_some(std::vector<T>& values, std::optional<Rows> rows) {
 
 }  // namespace
 
-Frame RowBytes::take(std::optional<Rows> order) {
-  const std::vector<std::string_view> rows = take_some(rows_, order);
-  Frame frame(type_);
-  frame.size = rows.size();
-  read_rows(rows, frame.columns);
-  arena_ = {};
-  return frame;
-}
-
 void Stamps::emit(OperatorContext& context, Output& output, Frame frame, std::optional<Rows> kept) {
   Batch& batch = output.batch();
   append_frame(batch.rows, std::move(frame));
@@ -36,12 +27,6 @@ void Stamps::emit(OperatorContext& context, Output& output, Frame frame, std::op
         kept ? static_cast<std::size_t>(std::ranges::lower_bound(*kept, row) - kept->begin()) : row;
   }
   *this = {};
-}
-
-std::string_view FrameOperator::bytes_of(const Batch& batch, std::size_t row) {
-  scratch_.clear();
-  write_row(frame_of(batch.rows).columns, row, scratch_);
-  return scratch_.view();
 }
 
 void FrameOperator::pass_mark(Timestamp time) {

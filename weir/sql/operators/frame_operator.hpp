@@ -11,29 +11,11 @@
 #include "weir/operators/per_record_operator.hpp"
 #include "weir/sql/data/frame.hpp"
 #include "weir/sql/data/row_codec.hpp"
+#include "weir/sql/operators/row_buffer.hpp"
 #include "weir/state/paged_map.hpp"
 #include "weir/state/serial_numbers.hpp"
 
 namespace weir::sql {
-
-/// Copies of rows as bytes, on their way into a frame.
-class RowBytes {
- public:
-  explicit RowBytes(RowType type) : type_(std::move(type)), nulls_(type_.size(), '\0') {}
-
-  std::size_t size() const { return rows_.size(); }
-  void add(std::string_view bytes) { rows_.push_back(arena_.store(bytes)); }
-  /// A row whose every column is NULL.
-  void add_nulls() { add(nulls_); }
-  /// All of them, or those at `order`. None is left.
-  Frame take(std::optional<Rows> order = std::nullopt);
-
- private:
-  RowType type_;
-  std::string nulls_;
-  TextArena arena_;
-  std::vector<std::string_view> rows_;
-};
 
 /// The times and origins of rows that are to be emitted, and the places of the marks among them.
 class Stamps {
@@ -91,7 +73,7 @@ class FrameOperator : public PerRecordOperator {
       : PerRecordOperator(context, TimeSource::input), lag_(lag), serials_(context.state()) {}
 
   /// Valid until the next call.
-  std::string_view bytes_of(const Batch& batch, std::size_t row);
+  std::string_view bytes_of(const Batch& batch, std::size_t row) { return encode_(frame_of(batch.rows), row); }
   HeldRow held_row(const Batch& batch, std::size_t row) {
     return {std::string(bytes_of(batch, row)), origin_of(batch, row)};
   }
@@ -130,7 +112,7 @@ class FrameOperator : public PerRecordOperator {
   Duration lag_;
   SerialNumbers serials_;
   Stamps stamps_;
-  ByteWriter scratch_;
+  RowEncoder encode_;
 };
 
 }  // namespace weir::sql

@@ -16,7 +16,8 @@ class JoinOperator final : public ClosingOperator {
   JoinOperator(OperatorContext& context, JoinShape shape, std::array<bool, 2> takes_changes, Closing closing)
       : ClosingOperator(context, closing),
         shape_(std::move(shape)),
-        sides_{make_side(0, takes_changes[0]), make_side(1, takes_changes[1])} {}
+        sides_{make_side(0, takes_changes[0]), make_side(1, takes_changes[1])},
+        loaded_{RowBuffer(shape_.left), RowBuffer(shape_.right)} {}
 
   /// In batch mode, which has no idle inputs, the other side's rows can meet no new partner from here on.
   void on_input_quiet(std::size_t input) override {
@@ -27,7 +28,6 @@ class JoinOperator final : public ClosingOperator {
 
  private:
   struct Side {
-    const RowType& type;
     const std::vector<std::size_t>& strict_keys;
     bool takes_changes;
     bool is_watched;  // whether its rows have a partner shows in the result
@@ -57,8 +57,7 @@ class JoinOperator final : public ClosingOperator {
     std::unique_ptr<RowStore> store = make_row_store(takes_changes, is_watched, has_ttl());
     const std::string name = input == 0 ? "left" : "right";
     TableFamily& family = tables(name + (has_ttl() ? " rows with their ages" : " rows"), store->page_type());
-    return {input == 0 ? shape_.left : shape_.right,
-            input == 0 ? shape_.left_strict_keys : shape_.right_strict_keys,
+    return {input == 0 ? shape_.left_strict_keys : shape_.right_strict_keys,
             takes_changes,
             is_watched,
             std::move(store),
@@ -100,7 +99,7 @@ class JoinOperator final : public ClosingOperator {
     const std::size_t end = find_candidates(piece, first, others);
     std::array<Frame, 2> frames;
     frames.at(own) = piece.rows;
-    frames.at(1 - own) = loaded_.take(other.type);
+    frames.at(1 - own) = loaded_.at(1 - own).take();
     if (shape_.condition && !pairs_[0].empty()) keep_matching_pairs(frames);
 
     Table& table = sides_.at(own).tables.at(piece.space);
@@ -149,20 +148,21 @@ class JoinOperator final : public ClosingOperator {
     group_of_row_.resize(keys.size());
     keys_.insert(keys, 0, group_of_row_.data());
     store.prefetch(others, keys);
+    RowBuffer& loaded = loaded_.at(1 - piece.input);
     RowList& own_rows = pairs_.at(piece.input);
     RowList& other_rows = pairs_.at(1 - piece.input);
     auto row = static_cast<std::uint32_t>(first);
     for (; row < end && own_rows.size() < enough; ++row) {
       const Slot slot = group_of_row_[row - first];
       if (slot == groups_.size()) {
-        const std::uint32_t start = loaded_.size();
+        const std::uint32_t start = loaded.size();
         if (!has_null_key(piece, row)) {
           store.for_each(others, piece.keys[row], [&](std::string_view bytes, const RowNotes& notes) {
-            loaded_.add(bytes);
+            loaded.add(bytes);
             partners_.push_back(notes.partners);
           });
         }
-        groups_.push_back({start, loaded_.size()});
+        groups_.push_back({start, loaded.size()});
       }
       for (std::uint32_t partner = groups_[slot].first; partner < groups_[slot].end; ++partner) {
         own_rows.push_back(row);
@@ -271,18 +271,19 @@ class JoinOperator final : public ClosingOperator {
     while (closing_side_ < 2 && !sides_.at(closing_side_).is_watched) ++closing_side_;
     if (closing_side_ == 2) return closing_side_ = 0, true;
     const Side& side = sides_.at(closing_side_);
+    RowBuffer& loaded = loaded_.at(closing_side_);
     if (!scan_) scan_.emplace(side.tables.at(space));
     const Table::Chunk chunk = scan_->next(pages_per_step);
     for (std::size_t page = 0; page < chunk.addresses.size(); ++page) {
       side.store->for_each_in(
           chunk.values->at(chunk.first_value + page), [&](std::string_view row, const RowNotes& notes) {
             if (!shows_alone(notes.partners > 0)) return;
-            add_result(closing_side_, loaded_.size(), Vector::no_row, Change::insert, notes.partners > 0);
-            loaded_.add(row);
+            add_result(closing_side_, loaded.size(), Vector::no_row, Change::insert, notes.partners > 0);
+            loaded.add(row);
           });
     }
     std::array frames{Frame(shape_.left), Frame(shape_.right)};
-    frames.at(closing_side_) = loaded_.take(side.type);
+    frames.at(closing_side_) = loaded.take();
     emit_results(frames, space);
     if (chunk.addresses.empty()) {
       scan_.reset();
@@ -305,7 +306,7 @@ class JoinOperator final : public ClosingOperator {
   KeyIndex keys_;
   std::vector<Slot> group_of_row_;
   std::vector<Group> groups_;
-  RowBuffer loaded_;
+  std::array<RowBuffer, 2> loaded_;
   std::vector<std::int64_t> partners_;  // of each loaded row
   std::array<RowList, 2> pairs_;
   RowList matching_;

@@ -117,7 +117,7 @@ class AskedTable final : public PartnerSource {
       const Frame found = spec_.prepare(find_(keys.gather(missing)), context_.environment());
       spec_.keyed->cache.most_rows > 0 ? remember(found, now) : table_->add(found);
     }
-    table_->add(cached_.take(spec_.shape.right));
+    table_->add(cached_.take());
     return table_->partners_of(left);
   }
 
@@ -147,7 +147,7 @@ class AskedTable final : public PartnerSource {
     for (std::size_t row = 0; row < found.size; ++row) {
       // The table may give more than it was asked for, also of keys that are in the cache.
       const Slot slot = missing_keys_.find(keys_[row], 0);
-      if (slot != no_slot) cached_.add(by_key[slot].emplace_back(row_as_bytes(found, row)));
+      if (slot != no_slot) cached_.add(by_key[slot].emplace_back(encode_(found, row)));
     }
     for (Slot slot = 0; slot < by_key.size(); ++slot)
       cache_.add(missing_keys_[slot].key.bytes(), std::move(by_key[slot]), now);
@@ -161,7 +161,8 @@ class AskedTable final : public PartnerSource {
   // Of the current batch.
   KeyColumn keys_;
   KeyIndex missing_keys_;
-  RowBuffer cached_;
+  RowBuffer cached_{spec_.shape.right};
+  RowEncoder encode_;
   std::optional<LookupTable> table_;
 };
 
@@ -187,13 +188,13 @@ class RememberedPartners final : public PartnerSource {
       if (adds || copies.empty()) {
         std::vector<std::string>& rows = copies.emplace_back();
         for (std::uint32_t partner = current.first[row]; partner != Vector::no_row; partner = current.next[partner])
-          rows.push_back(row_as_bytes(current.rows, partner));
+          rows.emplace_back(encode_(current.rows, partner));
       }
       add_chain(copies.back());
       if (!adds) copies.pop_back();
       if (copies.empty()) copies_.erase(slot);
     }
-    partners_.rows = rows_.take(right_);
+    partners_.rows = rows_.take();
     return partners_;
   }
 
@@ -211,7 +212,8 @@ class RememberedPartners final : public PartnerSource {
   const RowType& right_;
   AskedTable table_;
   Table& copies_;
-  RowBuffer rows_;
+  RowBuffer rows_{right_};
+  RowEncoder encode_;
   Partners partners_;
 };
 

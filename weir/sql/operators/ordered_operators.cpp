@@ -99,7 +99,7 @@ class FirstByTime final : public InTimeOrder {
   }
 
   Table& earliest_;
-  RowBytes first_rows_;
+  RowBuffer first_rows_;
 };
 
 class TimeSort final : public FrameOperator {
@@ -136,7 +136,7 @@ class TimeSort final : public FrameOperator {
 
   SortSpec spec_;
   Map waiting_;
-  RowBytes sorted_;
+  RowBuffer sorted_;
 };
 
 }  // namespace

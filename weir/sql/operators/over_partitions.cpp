@@ -44,7 +44,7 @@ OverRow read_paged(std::string_view page) {
   row.origin = in.read_varint();
   row.place.rank = static_cast<std::int64_t>(in.read_varint());
   row.place.dense_rank = static_cast<std::int64_t>(in.read_varint());
-  if (const std::string_view value = in.read_sized(); !value.empty()) row.place.value = value;
+  row.place.value = in.read_sized();
   row.bytes = in.rest();
   return row;
 }
@@ -90,7 +90,7 @@ OverPartitions::OverPartitions(OperatorContext& context, OverSpec spec, Output& 
     steps_.emplace(*spec_.accumulator, spec_.input);
   }
   for (const OverCall& call : spec_.calls) {
-    gathered_.push_back({.neighbours = RowBytes(spec_.input)});
+    gathered_.push_back({.neighbours = RowBuffer(spec_.input)});
     if (call.kind == Kind::lag) most_lag_ = std::max(most_lag_, call.count);
     if (call.kind == Kind::lead) most_lead_ = std::max(most_lead_, call.count);
     needs_peers_end_ = needs_peers_end_ || call.kind == Kind::cume_dist;
@@ -119,12 +119,14 @@ bool OverPartitions::push(const Key& key, const OverRow& row, std::string_view o
   if (is_first || !is_peer) {
     last.rank = partition.arrived;
     ++last.dense_rank;
-    partition.last_order = order;
+    if (!order.empty()) partition.last_order = order;
   }
   // The wall clock may be set back.
   last.moment = is_first ? row.place.moment : std::max(last.moment, row.place.moment);
   while (is_first && steps_ && accumulators_->find(key, partition.accumulator) != no_slot) ++partition.accumulator;
   write_paged(partition.arrived - 1, row, last, scratch_);
+  // A sorted partition is short-lived, and holds two rows at a time.
+  if (is_first && spec_.kind == OverSpec::Order::sorted) partition.page.reserve(3 * scratch_.size());
   partition.page += scratch_.view();
   awaits_peer_ = awaits_peer;
   advance(key, slot);
@@ -154,12 +156,15 @@ void OverPartitions::advance(const Key& key, Slot slot) {
   drop_rows(cursor, std::min(partition.emitted - most_lag_, in_frame));
 }
 
-OverRow OverPartitions::row_at(const Cursor& cursor, std::int64_t number) {
+const OverRow& OverPartitions::row_at(const Cursor& cursor, std::int64_t number) {
+  const std::size_t place = number == cursor.partition.emitted ? 0 : 1;
+  if (cursor.numbers[1 - place] == number) return cursor.rows[1 - place];
+  if (std::exchange(cursor.numbers[place], number) == number) return cursor.rows[place];
   const std::int64_t page = number / rows_in_page;
   const std::string& rows = page == last_page_of(cursor.partition)
                                 ? cursor.partition.page
                                 : full_pages_.value<std::string>(full_pages_.find(cursor.key, page));
-  return read_paged(find_paged(rows, number));
+  return cursor.rows[place] = read_paged(find_paged(rows, number));
 }
 
 /// Whether a row lies before the bound of the current row's frame, on it or after it.
@@ -169,7 +174,7 @@ int OverPartitions::compare_with_bound(const Cursor& cursor, std::int64_t number
     return compare<std::int64_t>(number - cursor.partition.emitted,
                                  is_null(bound.offset) ? 0 : std::get<std::int64_t>(bound.offset));
   }
-  const OverPlace place = row_at(cursor, number).place;
+  const OverPlace& place = row_at(cursor, number).place;
   const int by_rank = compare(place.dense_rank, current.dense_rank);
   if (is_null(bound.offset)) return by_rank;
   if (spec_.kind != OverSpec::Order::sorted)
@@ -247,7 +252,7 @@ void OverPartitions::emit_row(const Cursor& cursor, const OverPlace& current) {
     }
   }
   if (steps_) steps_->read(cursor.accumulator);
-  const OverRow row = row_at(cursor, number);
+  const OverRow& row = row_at(cursor, number);
   complete_.add(row.bytes);
   stamps_.add(row.time, row.origin);
   output_.spend(1);

@@ -18,10 +18,10 @@ namespace weir::sql {
 struct OverPlace {
   std::int64_t rank = 0;
   std::int64_t dense_rank = 0;
-  Timestamp moment;   // in the two orders of time
-  std::string value;  // in a sorted RANGE with an offset: the ORDER BY column, packed
+  Timestamp moment;        // in the two orders of time
+  std::string_view value;  // in a sorted RANGE with an offset: the ORDER BY column, packed. It lies in the row's page.
 };
-WEIR_RECORD(OverPlace, rank, dense_rank, moment, value)
+WEIR_RECORD(OverPlace, rank, dense_rank, moment)
 
 struct OverRow {
   std::string_view bytes;
@@ -80,11 +80,14 @@ class OverPartitions {
     const Key& key;
     OverPartition& partition;
     Slot accumulator;
+    // The last two rows that were read, since the current row and a frame's edge are asked for again and again.
+    mutable std::array<std::int64_t, 2> numbers{-1, -1};
+    mutable std::array<OverRow, 2> rows{};
   };
 
   void advance(const Key& key, Slot slot);
-  /// Its bytes last until the next call.
-  OverRow row_at(const Cursor& cursor, std::int64_t number);
+  /// The reference lasts until the next call, and its bytes until the partition changes.
+  const OverRow& row_at(const Cursor& cursor, std::int64_t number);
   int compare_with_bound(const Cursor& cursor, std::int64_t number, const OverPlace& current, const FrameBound& bound);
   bool slide_frame(const Cursor& cursor, const OverPlace& current);
   bool look_ahead(const Cursor& cursor, const OverPlace& current);
@@ -95,7 +98,7 @@ class OverPartitions {
   /// What has been gathered for one call that is not an aggregate.
   struct Gathered {
     std::vector<Value> numbers;
-    RowBytes neighbours;
+    RowBuffer neighbours;
     std::vector<std::uint32_t> without_neighbour;
   };
   Vector take_result(const OverCall& call, Gathered& gathered, const Frame& rows);
@@ -116,7 +119,7 @@ class OverPartitions {
   bool awaits_peer_ = false;
   bool has_backlog_ = false;
   KeyColumn backlog_key_;
-  RowBytes complete_;
+  RowBuffer complete_;
   std::vector<Gathered> gathered_;
   std::vector<Slot> unused_accumulators_;  // erased once the steps have run
 };

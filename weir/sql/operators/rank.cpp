@@ -34,7 +34,8 @@ class RankOperator final : public ClosingOperator {
       : ClosingOperator(context, spec.closing),
         spec_(std::move(spec)),
         tables_(spec_.takes_changes ? tables("all rows", type_of<AllRows::Page>())
-                                    : tables("best rows", type_of<std::string>())) {}
+                                    : tables("best rows", type_of<std::string>())),
+        results_(spec_.input) {}
 
  private:
   /// The rank of what comes after `before`.
@@ -81,7 +82,9 @@ class RankOperator final : public ClosingOperator {
     Table& table = tables_.at(piece.space);
     table.prefetch(
         piece.keys, spec_.takes_changes ? nullptr : +[](const void* packed) {
-          __builtin_prefetch(static_cast<const std::string*>(packed)->data());
+          const std::string& rows = *static_cast<const std::string*>(packed);
+          for (std::size_t at = 0; at < std::min<std::size_t>(rows.size(), 256); at += 64)
+            __builtin_prefetch(&rows[at]);
         });
     for (Slot key = 0; key < keys_.size(); ++key) {
       spec_.takes_changes ? apply_changes(table, key, piece.rows) : add_rows(table, key, piece.rows);
@@ -115,9 +118,7 @@ class RankOperator final : public ClosingOperator {
     packed_.clear();
     for (const Ranked& entry : after_) {
       packed_.write_sized(entry.order);
-      scratch_.clear();
-      if (entry.source != Vector::no_row) write_row(rows.columns, entry.source, scratch_);
-      packed_.write_sized(entry.source != Vector::no_row ? scratch_.view() : entry.row);
+      packed_.write_sized(entry.source != Vector::no_row ? encode_(rows, entry.source) : entry.row);
     }
     if (closing() == Closing::never) {
       parse(packed_.view(), after_);
@@ -198,7 +199,7 @@ class RankOperator final : public ClosingOperator {
   }
 
   void emit_results(std::int64_t space) {
-    Frame out = results_.take(spec_.input);
+    Frame out = results_.take();
     if (spec_.shows_rank)
       std::ranges::copy(ranks_, out.columns.emplace_back(Layout::integer, out.size).edit<std::int64_t>());
     if (std::ranges::count(changes_, Change::insert) < std::ssize(changes_)) out.changes = changes_;
@@ -250,6 +251,7 @@ class RankOperator final : public ClosingOperator {
   std::deque<std::string> texts_;
   ByteWriter packed_;
   ByteWriter scratch_;
+  RowEncoder encode_;
 
   std::optional<Table::Scan> scan_;
 };

@@ -10,11 +10,11 @@ namespace {
 
 class RowStacks : public ClosingOperator {
  public:
-  RowStacks(OperatorContext& context, RowType row)
+  RowStacks(OperatorContext& context, const RowType& row)
       : ClosingOperator(context, Closing::never),
-        row_(std::move(row)),
         heights_(context.state().table("row counts", type_of<std::int64_t>())),
-        rows_(context.state().table("rows", type_of<std::string>(), Scope::keyed, describe(row_))) {}
+        rows_(context.state().table("rows", type_of<std::string>(), Scope::keyed, describe(row))),
+        results_(row) {}
 
  protected:
   std::int64_t height(const Key& key) {
@@ -40,12 +40,14 @@ class RowStacks : public ClosingOperator {
     return place == 0 ? std::nullopt : std::optional(at(key, place));
   }
 
+  std::string row_as_bytes(const Frame& rows, std::size_t row) { return std::string(encode_(rows, row)); }
+
   void add_result(std::string_view row, Change change) {
     results_.add(row);
     changes_.push_back(change);
   }
   void emit_results() {
-    Frame out = results_.take(row_);
+    Frame out = results_.take();
     out.changes = std::exchange(changes_, {});
     emit(std::move(out), 0);
   }
@@ -58,10 +60,10 @@ class RowStacks : public ClosingOperator {
     return false;
   }
 
-  RowType row_;
   Table& heights_;
   Table& rows_;
   RowBuffer results_;
+  RowEncoder encode_;
   std::vector<Change> changes_;
 };
 
@@ -103,8 +105,8 @@ class Upsert final : public RowStacks {
 
 class KeyTracking final : public RowStacks {
  public:
-  KeyTracking(OperatorContext& context, RowType row, bool deletes_by_key)
-      : RowStacks(context, std::move(row)), deletes_by_key_(deletes_by_key) {}
+  KeyTracking(OperatorContext& context, const RowType& row, bool deletes_by_key)
+      : RowStacks(context, row), deletes_by_key_(deletes_by_key) {}
 
  private:
   std::size_t take(const Piece& piece, std::size_t /*first*/) override {

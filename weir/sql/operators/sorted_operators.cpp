@@ -118,7 +118,7 @@ class Sort final : public SortAtEnd {
   }
   void settle() override { stamps().emit(context(), output(), sorted_.take()); }
 
-  RowBytes sorted_;
+  RowBuffer sorted_;
 };
 
 class SortedOver final : public SortAtEnd {
@@ -151,8 +151,8 @@ class SortedOver final : public SortAtEnd {
     const auto [key_bytes, order, time, origin, is_last_of_key] = sorted;
     const Key key = keys_.make(key_bytes);
     if (is_last_of_key) partitions_.expect_last(key);
-    OverPlace place{.value = std::string(has_range_offset_ ? in.read_sized() : "")};
-    partitions_.push(key, {in.rest(), time, origin, std::move(place)}, order, false);
+    const OverPlace place{.value = has_range_offset_ ? in.read_sized() : ""};
+    partitions_.push(key, {in.rest(), time, origin, place}, order, false);
   }
 
   void settle() override {

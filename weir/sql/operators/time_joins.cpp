@@ -18,7 +18,7 @@ class TimeJoin : public FrameOperator {
       : FrameOperator(context, lag),
         held_{declare_rows(context, "left rows", shape.left), declare_rows(context, "right rows", shape.right)},
         shape_(shape),
-        halves_{RowBytes(shape.left), RowBytes(shape.right)} {}
+        halves_{RowBuffer(shape.left), RowBuffer(shape.right)} {}
 
   struct Half {
     TimePlace place;
@@ -119,7 +119,7 @@ class TimeJoin : public FrameOperator {
 
   std::array<RowsByTime, 2> held_;
   JoinShape shape_;
-  std::array<RowBytes, 2> halves_;
+  std::array<RowBuffer, 2> halves_;
   std::vector<Candidate> candidates_;
   KeyArena keys_;
 };
