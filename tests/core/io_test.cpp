@@ -2,9 +2,11 @@
 #include <future>
 #include <numeric>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "tests/core/fixtures.hpp"
+#include "weir/core/descriptor.hpp"
 #include "weir/core/io_queue.hpp"
 
 namespace weir::test {
@@ -139,6 +141,21 @@ TEST_CASE_METHOD(Disk, "remove_all removes links, not what they point at") {
   CHECK_NOTHROW(storage.remove_all(folder / "old"));
   CHECK(names_in(storage, folder.path()) == Names{"precious"});
   CHECK(names_in(storage, folder / "precious") == Names{"file"});
+}
+
+TEST_CASE("a write waits for a non-blocking pipe that is full") {
+  std::array<int, 2> ends{};
+  REQUIRE(::pipe(ends.data()) == 0);
+  const Descriptor reading(ends[0]);
+  REQUIRE(::fcntl(ends[1], F_SETFL, O_NONBLOCK) == 0);
+  constexpr std::size_t size = std::size_t{4} << 20U;
+  auto writer =
+      std::async(std::launch::async, [&] { write_all(Descriptor(ends[1]).get(), std::string(size, 'x'), "a pipe"); });
+  std::size_t received = 0;
+  std::array<char, 256> buffer{};
+  for (ssize_t count = 0; (count = ::read(reading.get(), buffer.data(), buffer.size())) > 0;) received += count;
+  CHECK_NOTHROW(writer.get());
+  CHECK(received == size);
 }
 
 }  // namespace

@@ -234,6 +234,13 @@ def test_late_records_from_a_pipe_come_with_remedies(weir: Weir) -> None:
     assert "out_of_order" not in in_batch.err
 
 
+def test_a_link_that_leads_nowhere_is_not_passed_over(weir: Weir) -> None:
+    (weir.folder / "texts").mkdir()
+    (weir.folder / "texts/a.txt").write_text(TEXT)
+    (weir.folder / "texts/b.txt").symlink_to("unmounted/b.txt")
+    weir.run(*WORD_COUNT, "texts").expect(2, "texts/b.txt", "a link that leads nowhere")
+
+
 def test_report(weir: Weir) -> None:
     lines = weir.write_lines()
     weir.interrupt(*copy("--report", "first.json"))

@@ -72,7 +72,12 @@ class LocalStorage final : public Storage {
     std::error_code error;
     for (fs::directory_iterator next(folder, error); !error && next != fs::directory_iterator();
          next.increment(error)) {
-      if (auto info = stat(next->path())) entries.push_back(std::move(*info));
+      if (auto info = stat(next->path())) {
+        entries.push_back(std::move(*info));
+      } else if (std::error_code gone; fs::is_symlink(next->path(), gone)) {
+        // It leads nowhere. A source must refuse it, since its records would be missing.
+        entries.push_back({.name = next->path().filename(), .kind = FileInfo::Kind::pipe});
+      }
     }
     if (error && error.value() != ENOENT) throw_system("list " + folder, error.value());
     std::ranges::sort(entries, {}, &FileInfo::name);

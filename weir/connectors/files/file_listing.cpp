@@ -53,7 +53,8 @@ class Walk {
   explicit Walk(Storage& storage) : storage_(storage) {}
 
   void add(const std::string& path, const FileInfo& info, int depth = 0) {
-    if (info.kind == FileInfo::Kind::pipe) throw_usage(path + " is not a regular file; give a pipe its own source");
+    if (info.kind == FileInfo::Kind::pipe)
+      throw_usage(path + " is not a regular file; give a pipe its own source, and mend a link that leads nowhere");
     if (info.kind == FileInfo::Kind::file) {
       const std::string contents = storage_.object_store(path) != nullptr ? info.tag : "";
       files_.try_emplace(path, ListedFile{path, info.size, info.modified_nanos, {.contents = contents}, info.tag});
