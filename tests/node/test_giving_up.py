@@ -27,7 +27,7 @@ def test_what_a_replaced_run_has_confirmed_is_set_aside(weir: Weir, address: str
     server = serve(weir, address, example(address))
     send(weir, address, b'{"id": 1, "amount": 500}')
     server.kill()
-    weir.run("run", "server.sql", "--fresh", "--dry-run").expect(0, "set aside")
+    weir.run("run", "server.sql", "--fresh", "--dry-run").expect(0, "would be set aside")
     assert not list(weir.state.glob("*/given-up"))
     server = serve(weir, address, example(address), "--fresh")
     send(weir, address, b'{"id": 2, "amount": 500}')

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "tests/operators/jobs.hpp"
+#include "weir/operators/windows/grid_window.hpp"
 
 namespace weir::test {
 namespace {
@@ -75,6 +76,16 @@ TEST_CASE("a fold sees each window's records in order") {
           const auto digits = [](Number total, const Event& event) { return total * 10 + event.value; };
           return keyed(in).window(sliding(20ms, 10ms)).fold(Number{7}, digits).map(at_start);
         }) == Events{{"a", -10, 7494}, {"a", 0, 74941}, {"a", 10, 71}});
+}
+
+TEST_CASE("a record in very many windows does not make tables for each") {
+  CHECK(suits_grid_window(global_window()));
+  CHECK(suits_grid_window(sliding(1s, 1h)));
+  CHECK(suits_grid_window(sliding(256s, 1s)));
+  CHECK_FALSE(suits_grid_window(sliding(257s, 1s)));
+  CHECK_FALSE(suits_grid_window(WindowGrid::cumulating(24h, 1s)));
+  const auto listed = [](auto& in) { return keyed(in).window(sliding(300ms, 1ms)).process(list_values); };
+  CHECK(run<std::string>({{"a", 0, 7}}, listed) == Lines(300, "7"));
 }
 
 TEST_CASE("windows over the whole stream, and window functions with auto parameters") {

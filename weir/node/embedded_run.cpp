@@ -81,7 +81,7 @@ class Run {
     }
     environment_->print(lines);
     check(start);
-    const std::string announcement = start.announcement();
+    const std::string announcement = start.announcement(true);
     spdlog::info("dry run: {}", announcement.empty() ? "starting a new run" : announcement);
   }
 

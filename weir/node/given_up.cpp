@@ -45,8 +45,7 @@ void set_aside(Storage& storage, const std::string& checkpoints, const std::stri
 
 std::string describe_set_aside(const std::string& savepoint) {
   return "the last checkpoint may hold the only copy of some records, so it is set aside. To go on from it, run its "
-         "job "
-         "with --from " +
+         "job with --from " +
          shell_quoted(savepoint);
 }
 

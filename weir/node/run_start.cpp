@@ -200,9 +200,11 @@ std::vector<PartFile> RunStart::files_in_the_way() const {
   return files;
 }
 
-std::string RunStart::announcement() const {
-  const std::string text = describe_decision();
-  return given_up_.empty() ? text : text + (text.empty() ? "" : "; ") + describe_set_aside(given_up_);
+std::string RunStart::announcement(bool is_rehearsal) const {
+  std::string text = describe_decision();
+  if (given_up_.empty()) return text;
+  return text + (text.empty() ? "" : "; ") +
+         (is_rehearsal ? "the last checkpoint would be set aside" : describe_set_aside(given_up_));
 }
 
 std::string RunStart::describe_decision() const {

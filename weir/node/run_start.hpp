@@ -26,7 +26,7 @@ class RunStart {
 
   Rerun decision() const { return decision_; }
   /// The decision, for people; empty for a plain first run.
-  std::string announcement() const;
+  std::string announcement(bool is_rehearsal = false) const;
   /// What happens to each state, if there is a checkpoint to restore.
   const std::vector<StateOutcome>& outcomes() const { return outcomes_; }
   /// Throws, with the ways out, if the job must not start.

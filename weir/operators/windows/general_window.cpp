@@ -197,7 +197,8 @@ class GeneralWindow final : public PerRecordOperator, private TriggerContext {
 }  // namespace
 
 OperatorFactory general_window_operator(WindowRules rules, ContentsFactory contents, TimeSource source) {
-  if (const WindowGrid* grid = rules.plain_grid()) return grid_window_operator(*grid, std::move(contents), source);
+  if (const WindowGrid* grid = rules.plain_grid(); grid != nullptr && suits_grid_window(*grid))
+    return grid_window_operator(*grid, std::move(contents), source);
   return [rules = std::move(rules), contents = std::move(contents), source](OperatorContext& context) {
     return std::make_unique<GeneralWindow>(context, rules, contents, source);
   };

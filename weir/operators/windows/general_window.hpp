@@ -22,7 +22,7 @@ struct WindowRules {
   }
 };
 
-/// A plain grid gets the grid window operator instead.
+/// A plain grid that suits it gets the grid window operator instead.
 OperatorFactory general_window_operator(WindowRules rules, ContentsFactory contents, TimeSource source);
 
 }  // namespace weir

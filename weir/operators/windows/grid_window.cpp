@@ -106,6 +106,12 @@ class GridWindow final : public TimedOperator {
 
 }  // namespace
 
+bool suits_grid_window(const WindowGrid& grid) {
+  constexpr std::int64_t most_windows = 256;
+  const Slice slice = grid.slice_at(grid.window(0).start);
+  return slice.last_window - slice.first_window < most_windows;
+}
+
 OperatorFactory grid_window_operator(WindowGrid grid, ContentsFactory contents, TimeSource source) {
   return [grid = std::move(grid), contents = std::move(contents), source](OperatorContext& context) {
     return std::make_unique<GridWindow>(context, grid, contents, source);

@@ -9,6 +9,9 @@
 
 namespace weir {
 
+/// An open window's tables cost some memory that cannot spill, so no record may be in very many windows.
+bool suits_grid_window(const WindowGrid& grid);
+
 OperatorFactory grid_window_operator(WindowGrid grid, ContentsFactory contents, TimeSource source);
 
 }  // namespace weir

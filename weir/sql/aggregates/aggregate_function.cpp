@@ -100,7 +100,7 @@ bool bind_end_value(Call& call) {
 
 Value only_value(Columns arguments) {
   if (arguments[0].size() > 1) {
-    throw_permanent("a scalar subquery gave more than one row; aggregate it, or add LIMIT 1");
+    throw_permanent("a scalar subquery or SINGLE_VALUE got more than one row; aggregate it, or add LIMIT 1");
   }
   return arguments[0].size() == 0 ? Value() : arguments[0].value(0);
 }

@@ -38,9 +38,4 @@ Calc assign_windows(WindowGrid grid, std::size_t time, const DataType& type, Tim
 /// Gives each row the time in a column, for the operators that follow time. NULL is an error, except in a deletion
 /// that `spares_deletions` lets pass, without moving the watermark.
 BatchFunction stamp_from(std::size_t time, const NamedType& column, bool spares_deletions = false);
-/// Sends the rows that are behind the watermark to port 1.
-OperatorFactory late_rows_operator();
-/// Appends the watermark that each row comes behind, which is NULL before the first.
-OperatorFactory current_watermark_operator();
-
 }  // namespace weir::sql

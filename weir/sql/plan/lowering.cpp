@@ -6,6 +6,7 @@
 
 #include "weir/operators/time_assigners.hpp"
 #include "weir/sql/data/row_codec.hpp"
+#include "weir/sql/operators/watermark_readers.hpp"
 
 namespace weir::sql {
 namespace {
