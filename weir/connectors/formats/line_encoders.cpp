@@ -2,8 +2,8 @@
 #include "weir/connectors/formats/base64.hpp"
 #include "weir/connectors/formats/decoder.hpp"
 #include "weir/connectors/formats/encoder.hpp"
-#include "weir/connectors/formats/value_text.hpp"
 #include "weir/connectors/formats/message_formats.hpp"
+#include "weir/connectors/formats/value_text.hpp"
 #include "weir/core/text.hpp"
 #include "weir/operators/source.hpp"
 
