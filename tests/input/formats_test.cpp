@@ -144,7 +144,7 @@ TEST_CASE_METHOD(Folder, "what the encoders write is read back") {
     return write("orders", text);
   };
   CHECK(rows_of(json_files<Order>(encoded(make_json_encoder(type_of<Order>())))) == orders);
-  CHECK(rows_of(csv_files<Order>(encoded(make_csv_encoder(type_of<Order>(), Formulas::as_text)))) == orders);
+  CHECK(rows_of(csv_files<Order>(encoded(make_csv_encoder(type_of<Order>(), TextGuard::on)))) == orders);
 }
 
 TEST_CASE_METHOD(Folder, "text keeps empty lines and refuses other encodings") {

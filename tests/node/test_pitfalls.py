@@ -3,6 +3,7 @@
 import base64
 import re
 
+import pytest
 from cluster import User, poll_until
 from driver import STREAMING, Weir, committed, lines_in, rows_in
 from test_diagnosis import staged
@@ -64,6 +65,30 @@ def test_an_aggregate_with_few_groups_is_combined_before_the_shuffle(weir: Weir)
     weir.write("days.sql", "SELECT CAST(stamp AS DATE) AS d, SUM(amount) FROM 'in.csv' GROUP BY CAST(stamp AS DATE);")
     for mode in ((), STREAMING):
         assert "combine" in weir.run("explain", "days.sql", "-p", "3", *mode).expect(0).out
+
+
+@pytest.mark.parametrize(
+    ("key", "option", "is_split"),
+    [
+        ("CAST(stamp AS DATE)", "parallelism.default=3", True),
+        ("CAST(stamp AS DATE)", "table.exec.state.ttl=1h", False),
+        ("CAST(stamp AS DATE)", "table.optimizer.distinct-agg.split.enabled=false", False),
+        ("shop", "parallelism.default=3", False),
+        ("shop", "table.optimizer.distinct-agg.split.enabled=true", True),
+    ],
+)
+def test_distinct_counts_of_few_groups_are_split(weir: Weir, key: str, option: str, is_split: bool) -> None:
+    weir.write("in.csv", "stamp,shop,who\n" + "".join(f"2024-01-01 10:00:00,a,{n % 70}\n" for n in range(300)))
+    weir.write(
+        "days.sql",
+        f"""CREATE TABLE o WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json') AS
+        SELECT COUNT(*) AS visits, COUNT(DISTINCT who) AS people FROM 'in.csv' WHERE who <> 0 GROUP BY {key};""",
+    )
+    plan = weir.run("explain", "days.sql", "-D", option).expect(0).out
+    assert (re.search(r"group of .*, who  \[key", plan) is not None) == is_split, plan
+    assert "where (who <> 0)" in plan
+    weir.run("run", "days.sql", "-D", option).expect(0)
+    assert rows_in(weir.out) == [{"visits": 295, "people": 69}]
 
 
 def test_a_dead_letter_keeps_its_bytes_place_and_error(weir: Weir) -> None:

@@ -44,8 +44,8 @@ std::string json(const T& value) {
 }
 
 template <class T>
-std::string csv(const T& value, Formulas formulas = Formulas::as_text) {
-  return line(make_csv_encoder(type_of<T>(), formulas), &value);
+std::string csv(const T& value, TextGuard guard = TextGuard::on) {
+  return line(make_csv_encoder(type_of<T>(), guard), &value);
 }
 
 TEST_CASE("JSON spells each kind of scalar") {
@@ -81,6 +81,16 @@ TEST_CASE("JSON spells records, tuples and containers") {
   CHECK(json(Unit{}) == "[]");
 }
 
+TEST_CASE("JSON refuses a string that is not UTF-8, unless it is verbatim") {
+  Column rows(type_of<std::vector<std::string>>());
+  rows.emplace<std::vector<std::string>>(std::vector<std::string>{"caf\xc3"});
+  std::string line;
+  make_json_encoder(rows.type(), TextGuard::off)->append(line, rows, 0);
+  CHECK(line == "[\"caf\xc3\"]\n");
+  CHECK_THROWS_WITH(make_json_encoder(rows.type())->append(line, rows, 0),
+                    Catch::Contains("only UTF-8") && Catch::Contains("caf\uFFFD"));
+}
+
 TEST_CASE("encoders follow the type that they are given") {
   Type shown = type_of<WordCount>();
   shown.fields.erase(shown.fields.begin());
@@ -111,7 +121,7 @@ TEST_CASE("CSV quotes what RFC 4180 asks for") {
 TEST_CASE("CSV keeps formulas as text and numbers as they are") {
   for (const std::string formula : {"=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "-inf", "--5", "-."}) {
     CHECK(csv(formula) == "\"'" + formula + "\"");
-    CHECK(csv(formula, Formulas::verbatim) == formula);
+    CHECK(csv(formula, TextGuard::off) == formula);
   }
   for (const std::string harmless : {"-5", "+5", "-.5", "-1.5e-3", "-1e999", "-", "a=b", " "}) {
     CHECK(csv(harmless) == harmless);

@@ -23,6 +23,14 @@ HostPort HostPort::parse(std::string_view text, const std::string& what) {
   return {std::string(host), port};
 }
 
+HostPort HostPort::parse(std::string_view text, std::uint16_t usual_port, const std::string& what) {
+  return has_port(text) ? parse(text, what) : parse(std::string(text) + ":" + std::to_string(usual_port), what);
+}
+
+bool HostPort::has_port(std::string_view text) {
+  return !text.ends_with(']') && text.find(':') != std::string_view::npos;
+}
+
 std::string HostPort::text() const {
   return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + std::to_string(port);
 }

@@ -92,6 +92,7 @@ const std::vector<Option>& options() {
        [](Settings& s, Text v) { s.max_restart_delay = duration(v); }},
       {"table.local-time-zone", [](Settings& s, Text v) { s.time_zone = time_zone(v); }},
       {"table.exec.state.ttl", [](Settings& s, Text v) { s.state_ttl = duration(v); }},
+      {"table.optimizer.distinct-agg.split.enabled", [](Settings& s, Text v) { s.splits_distinct = flag(v); }},
       {"table.sql-dialect", [](Settings&, Text v) { choice(v, {"default"}); }},
       {"table.exec.legacy-cast-behaviour", [](Settings&, Text v) { choice(v, {"disabled"}); }},
       {"table.exec.sink.not-null-enforcer", [](Settings&, Text v) { choice(v, {"error"}); }},
@@ -122,7 +123,12 @@ bool belongs_to_node(Text key) {
 
 std::uint32_t usable_cores() {
   cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::uint32_t>(CPU_COUNT(&cores)) : 1;
+  const int machine = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  const bool is_limited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period);
+  return static_cast<std::uint32_t>(is_limited ? std::min<std::int64_t>(machine, (quota + period - 1) / period)
+                                               : machine);
 }
 
 std::size_t usable_memory() {

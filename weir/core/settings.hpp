@@ -62,8 +62,9 @@ struct Settings {
   bool work_stealing = false;
   LogSettings log;
 
-  std::string time_zone = "UTC";  // of SQL's TIMESTAMP_LTZ
-  Duration state_ttl{0};          // of SQL's unbounded joins, groups and ranks; zero: for ever
+  std::string time_zone = "UTC";        // of SQL's TIMESTAMP_LTZ
+  Duration state_ttl{0};                // of SQL's unbounded joins, groups and ranks; zero: for ever
+  std::optional<bool> splits_distinct;  // none: the optimiser decides
 };
 
 /// Flink's spellings: "500 ms", "10s", "5 min", "1h", "2 d". A bare number is milliseconds.

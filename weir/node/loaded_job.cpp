@@ -149,7 +149,9 @@ Plan LoadedJob::plan(const Settings& settings, Environment& environment, const s
   const std::string late = rehearsal_ ? rehearsal_->late_folder() : late_folder;
   return make_plan(
       graph(), settings, environment,
-      [&](const std::string& name) { return json_files(late + "/" + name).create_empty_folder(false).make_sink(); },
+      [&](const std::string& name) {
+        return json_files(late + "/" + name).verbatim().create_empty_folder(false).make_sink();
+      },
       listings);
 }
 

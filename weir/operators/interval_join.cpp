@@ -32,6 +32,16 @@ class IntervalJoin final : public PerRecordOperator {
     Duration latest_partner;
 
     Duration lifetime() const { return std::max(latest_partner, Duration::zero()); }
+
+    /// Records are dropped later than they could be, so that one timer serves several. Not so without a lifetime: a
+    /// record at the watermark is then alive only if it came after that, which its time does not tell.
+    Duration slack() const {
+      return lifetime() > Duration::zero() ? lifetime() / 2 + std::chrono::seconds{1} : Duration{};
+    }
+
+    Timestamp first_alive(Timestamp watermark) const {
+      return lifetime() > Duration::zero() ? saturating_add(watermark, Duration{1} - lifetime()) : start_of_time;
+    }
   };
 
   void prefetch(std::span<const Key> keys) override {
@@ -48,16 +58,25 @@ class IntervalJoin final : public PerRecordOperator {
       batch.input == 0 ? pair_(record, partner, output().rows()) : pair_(partner, record, output().rows());
       output().stamp(std::max(time, partner_time), batch.origins.empty() ? 0 : batch.origins[row]);
     };
-    sides_.at(1 - batch.input)
-        .records->for_each(key, saturating_add(time, own.earliest_partner), saturating_add(time, own.latest_partner),
-                           emit_pair);
-    own.records->add(key, time, serials_.next(), record);
-    set_timer(TimeDomain::event, key, {saturating_add(time, own.lifetime()), static_cast<std::int64_t>(batch.input)});
+    const Side& other = sides_.at(1 - batch.input);
+    other.records->for_each(key, std::max(saturating_add(time, own.earliest_partner), other.first_alive(watermark())),
+                            saturating_add(time, own.latest_partner), emit_pair);
+    if (own.records->add(key, time, serials_.next(), record)) drop_later(key, batch.input, time);
   }
 
   void on_timer(TimeDomain /*domain*/, const Key& key, const Timer& timer) override {
-    const Side& side = sides_.at(static_cast<std::size_t>(timer.tag));
-    side.records->erase_through(key, saturating_add(timer.time, -side.lifetime()));
+    const auto input = static_cast<std::size_t>(timer.tag);
+    const Side& side = sides_.at(input);
+    const Timestamp last_dead =
+        watermark() == end_of_time ? end_of_time : saturating_add(watermark(), -side.lifetime());
+    if (const auto earliest = side.records->erase_through(key, last_dead)) drop_later(key, input, *earliest);
+  }
+
+  /// Only the earliest of a key's records on one side has a timer.
+  void drop_later(const Key& key, std::size_t input, Timestamp earliest) {
+    const Side& side = sides_.at(input);
+    const Timestamp due = saturating_add(saturating_add(earliest, side.lifetime()), side.slack());
+    set_timer(TimeDomain::event, key, {due, static_cast<std::int64_t>(input)});
   }
 
   std::array<Side, 2> sides_;

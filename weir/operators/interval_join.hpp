@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -24,11 +25,12 @@ struct Interval {
 class JoinSide {
  public:
   virtual ~JoinSide() = default;
-  /// Moves from `record`.
-  virtual void add(const Key& key, Timestamp time, std::int64_t serial, void* record) = 0;
+  /// Moves from `record`. Returns whether it is earlier than the key's others.
+  virtual bool add(const Key& key, Timestamp time, std::int64_t serial, void* record) = 0;
   virtual void for_each(const Key& key, Timestamp from, Timestamp through,
                         FunctionRef<void(Timestamp, const void*)> visit) = 0;
-  virtual void erase_through(const Key& key, Timestamp time) = 0;
+  /// Returns the time of the earliest record that is left.
+  virtual std::optional<Timestamp> erase_through(const Key& key, Timestamp time) = 0;
   virtual void prefetch(std::span<const Key> keys) = 0;
 };
 
@@ -40,8 +42,11 @@ class TypedJoinSide final : public JoinSide {
   }
   explicit TypedJoinSide(Table& table) : map_(table) {}
 
-  void add(const Key& key, Timestamp time, std::int64_t serial, void* record) override {
+  bool add(const Key& key, Timestamp time, std::int64_t serial, void* record) override {
+    const auto* const first = map_.first(key);
+    const bool is_earliest = first == nullptr || time < first->first.first;
     map_.change(key, {time, serial}) = std::move(*static_cast<T*>(record));
+    return is_earliest;
   }
   void for_each(const Key& key, Timestamp from, Timestamp through,
                 FunctionRef<void(Timestamp, const void*)> visit) override {
@@ -51,10 +56,12 @@ class TypedJoinSide final : public JoinSide {
       return entry.first.first <= through;
     });
   }
-  void erase_through(const Key& key, Timestamp time) override {
-    for (auto* entry = map_.first(key); entry != nullptr && entry->first.first <= time; entry = map_.first(key)) {
-      map_.erase(key, Place(entry->first));
+  std::optional<Timestamp> erase_through(const Key& key, Timestamp time) override {
+    while (const auto* const first = map_.first(key)) {
+      if (first->first.first > time) return first->first.first;
+      map_.erase(key, Place(first->first));
     }
+    return std::nullopt;
   }
   void prefetch(std::span<const Key> keys) override { map_.prefetch(keys); }
 

@@ -118,7 +118,8 @@ std::string Session::execute(const ast::Statement& statement) {
     case Kind::explain: return explain(statement.statements[0]);
     case Kind::show:
     case Kind::show_create:
-    case Kind::describe: {
+    case Kind::describe:
+    case Kind::describe_file: {
       Binder binder = trial_binder();
       return show(statement, *state_.catalog, binder);
     }
@@ -199,7 +200,7 @@ std::vector<std::size_t> Session::event_times_of(const ViewDefinition& view) con
   binder.use(view.catalog, locale(), job_.settings().stores);
   const Rel root = binder.select(*view.query, false);
   try {
-    optimize(binder.roots(), binder.columns(), false);
+    optimize(binder.roots(), binder.columns(), job_.settings(), false);
   } catch (const Error&) {
     return {};  // finish() reports it, unless the job turns out to be a batch.
   }
@@ -317,7 +318,7 @@ bool Session::finish() {
   if (!is_bounded(binder, graph)) check_endless(binder.roots());
   const bool batch_mode = decide_batch_mode(binder, graph);
   graph.mode = batch_mode ? RuntimeMode::batch : RuntimeMode::streaming;
-  optimize(binder.roots(), binder.columns(), batch_mode);
+  optimize(binder.roots(), binder.columns(), job_.settings(), batch_mode);
   Lowering lowering(graph, binder.columns(), batch_mode);
   const std::size_t first_node = graph.nodes.size();
   for (const Rel& root : binder.roots()) {

@@ -77,11 +77,14 @@ void add_details(const TableDefinition& table, const ast::ColumnDefinition& colu
 
 std::string show(const ast::Statement& statement, const Catalog& catalog, Binder& binder) {
   if (statement.kind == ast::Statement::Kind::show) return list_names(statement, catalog);
-  const CatalogEntry& entry = *catalog.find(statement.name);
-  if (statement.kind == ast::Statement::Kind::show_create) return syntax::hide_secrets(entry.text).text + "\n";
-  const auto* const table = std::get_if<TableDefinition>(&entry.definition);
-  const BoundFrom from = table != nullptr ? binder.bind_table(*table)
-                                          : binder.bind_from({.position = statement.position, .name = statement.name});
+  if (statement.kind == ast::Statement::Kind::show_create)
+    return syntax::hide_secrets(catalog.find(statement.name)->text).text + "\n";
+  const bool is_file = statement.kind == ast::Statement::Kind::describe_file;
+  const auto* const table = is_file ? nullptr : std::get_if<TableDefinition>(&catalog.find(statement.name)->definition);
+  const auto kind = is_file ? ast::TableRef::Kind::file : ast::TableRef::Kind::table;
+  const BoundFrom from = table != nullptr
+                             ? binder.bind_table(*table)
+                             : binder.bind_from({.kind = kind, .position = statement.position, .name = statement.name});
   Lines lines;
   for (const Visible& column : from.scope) {
     lines.push_back({column.name, binder.columns()[column.id].type.text(), "TRUE", "", "", ""});

@@ -142,7 +142,7 @@ void put_in_stand_ins(Graph& graph, const SimulationOptions::Pairs& files, const
     if (!node.sink) continue;
     const SinkTraits traits = node.sink->traits();
     if (traits.effect != SinkTraits::Effect::storage) {
-      node.sink = json_files(recordings + "/" + std::to_string(++recorded)).make_sink();
+      node.sink = json_files(recordings + "/" + std::to_string(++recorded)).verbatim().make_sink();
     } else if (traits.folder.empty()) {
       throw_usage("the sink '" + node.name + "' does not say where its output is; set SinkTraits::folder");
     }
@@ -155,7 +155,7 @@ void move_sinks(Graph& graph, const std::string& folder) {
     if (!node.sink) continue;
     const std::string own = folder + "/" + std::to_string(++moved);
     node.sink = moved_file_sink(*node.sink, own);
-    if (!node.sink) node.sink = json_files(own).make_sink();
+    if (!node.sink) node.sink = json_files(own).verbatim().make_sink();
   }
 }
 

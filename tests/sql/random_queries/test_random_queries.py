@@ -42,6 +42,8 @@ class Trial:
                 options.append("taskmanager.memory.managed.size=1m")
             if self.random.random() < 0.3:
                 options.append("execution.checkpointing.interval=20ms")
+            if self.random.random() < 0.5:
+                options.append("table.optimizer.distinct-agg.split.enabled=true")
             check_and_narrow(queries, self.oracle, Setup(mode, parallelism, tuple(options)), self.folder)
 
     def draw(self, queries: Queries) -> list[Relation]:

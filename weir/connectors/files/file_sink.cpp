@@ -62,8 +62,8 @@ class FileSink final : public Sink {
  private:
   std::unique_ptr<Encoder> make_encoder(const Type& type) const {
     if (options_.custom_encoder) return options_.custom_encoder();
-    if (options_.format == Format::csv) return make_csv_encoder(type, options_.formulas);
-    return options_.format == Format::json ? make_json_encoder(type) : make_text_encoder(type);
+    if (options_.format == Format::csv) return make_csv_encoder(type, options_.guard);
+    return options_.format == Format::json ? make_json_encoder(type, options_.guard) : make_text_encoder(type);
   }
 
   std::string given_folder_;
@@ -100,7 +100,7 @@ FileSinkBuilder& FileSinkBuilder::partition_by(std::vector<std::string> fields) 
 }
 
 FileSinkBuilder& FileSinkBuilder::verbatim() {
-  options_.formulas = Formulas::verbatim;
+  options_.guard = TextGuard::off;
   return *this;
 }
 

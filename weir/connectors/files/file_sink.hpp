@@ -23,7 +23,7 @@ struct FileSinkOptions {
   std::uint64_t roll_bytes = std::uint64_t{128} << 20U;
   Duration roll_age{0};
   std::vector<std::string> partition_fields;
-  Formulas formulas = Formulas::as_text;
+  TextGuard guard = TextGuard::on;
   bool create_empty_folder = true;
 
   // For rows that their Type does not describe.
@@ -47,7 +47,7 @@ class FileSinkBuilder {
   FileSinkBuilder& partition_by(const Names&... fields) {
     return partition_by(std::vector<std::string>{std::string(fields)...});
   }
-  /// In CSV, writes text such as "=1+1" unchanged, although a spreadsheet would run it.
+  /// Writes strings unchanged: in CSV although a spreadsheet would run them, and in JSON although they are not UTF-8.
   FileSinkBuilder& verbatim();
   /// Whether the folder is created even if no record comes, which is the default.
   FileSinkBuilder& create_empty_folder(bool create);

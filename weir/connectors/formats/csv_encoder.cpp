@@ -26,7 +26,7 @@ bool needs_quotes(std::string_view text) {
 
 class CsvEncoder final : public Encoder {
  public:
-  CsvEncoder(const Type& type, Formulas formulas) : formulas_(formulas) {
+  CsvEncoder(const Type& type, TextGuard guard) : guard_(guard) {
     std::vector<Step> path;
     add_columns(type, "", path, 0);
     if (columns_.empty()) throw_usage("records of type " + type.name + " give CSV no column; write them as JSON");
@@ -96,7 +96,7 @@ class CsvEncoder final : public Encoder {
   }
 
   void append_text(std::string& out, std::string_view text) const {
-    const bool defuse = formulas_ == Formulas::as_text && is_formula(text);
+    const bool defuse = guard_ == TextGuard::on && is_formula(text);
     if (!defuse && !needs_quotes(text)) {
       out += text;
       return;
@@ -111,7 +111,7 @@ class CsvEncoder final : public Encoder {
     out += '"';
   }
 
-  Formulas formulas_;
+  TextGuard guard_;
   std::vector<CsvColumn> columns_;
   std::string header_;
   std::string scratch_;
@@ -127,9 +127,9 @@ bool is_formula(std::string_view text) {
   return text[0] == '=' || text[0] == '@';
 }
 
-std::unique_ptr<Encoder> make_csv_encoder(const Type& type, Formulas formulas) {
+std::unique_ptr<Encoder> make_csv_encoder(const Type& type, TextGuard guard) {
   if (type.make_block) throw_usage("the rows of a SQL table go to CSV through INSERT INTO");
-  return std::make_unique<CsvEncoder>(type, formulas);
+  return std::make_unique<CsvEncoder>(type, guard);
 }
 
 }  // namespace weir

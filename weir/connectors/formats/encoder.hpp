@@ -20,14 +20,14 @@ class Encoder {
   virtual void append(std::string& out, const Column& rows, std::size_t row) = 0;
 };
 
-/// What becomes of text that a spreadsheet would run, such as "=1+1".
-enum class Formulas : std::uint8_t { as_text, verbatim };
+/// In CSV it keeps a spreadsheet from running text such as "=1+1". In JSON it refuses text that is not UTF-8.
+enum class TextGuard : std::uint8_t { on, off };
 
 bool is_formula(std::string_view text);
 
-std::unique_ptr<Encoder> make_json_encoder(const Type& type);
+std::unique_ptr<Encoder> make_json_encoder(const Type& type, TextGuard guard = TextGuard::on);
 /// Throws a usage error for a type that gives no column.
-std::unique_ptr<Encoder> make_csv_encoder(const Type& type, Formulas formulas = Formulas::as_text);
+std::unique_ptr<Encoder> make_csv_encoder(const Type& type, TextGuard guard = TextGuard::on);
 /// A string as it is, and anything else as JSON.
 std::unique_ptr<Encoder> make_text_encoder(const Type& type);
 

@@ -12,15 +12,21 @@ namespace {
 
 class JsonEncoder final : public Encoder {
  public:
-  explicit JsonEncoder(const Type& type) : writer_(type) {}
+  JsonEncoder(const Type& type, TextGuard guard) : writer_(type), guard_(guard) {}
 
   void append(std::string& out, const Column& rows, std::size_t row) override {
+    const std::size_t start = out.size();
     rows.block() != nullptr ? rows.block()->append_json(row, out) : writer_.append(out, rows.at(row));
+    if (const auto line = std::string_view(out).substr(start); guard_ == TextGuard::on && !is_utf8(line)) {
+      throw_permanent("JSON holds only UTF-8, and a string in " + shown(with_valid_utf8(line)) +
+                      " is not; cut text only between characters, and encode binary data, such as in Base64");
+    }
     out += '\n';
   }
 
  private:
   JsonWriter writer_;
+  TextGuard guard_;
 };
 
 /// A record is often bad for not being UTF-8, which JSON cannot hold. Such a field is shown with U+FFFD, and is given
@@ -59,14 +65,14 @@ class StringEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> make_json_encoder(const Type& type) {
+std::unique_ptr<Encoder> make_json_encoder(const Type& type, TextGuard guard) {
   if (is_same_record(type, type_of<BadRecord>())) return std::make_unique<DeadLetterEncoder>(type);
-  return std::make_unique<JsonEncoder>(type);
+  return std::make_unique<JsonEncoder>(type, guard);
 }
 
 std::unique_ptr<Encoder> make_text_encoder(const Type& type) {
   if (type.kind == Kind::string && !type.make_block) return std::make_unique<StringEncoder>();
-  return make_json_encoder(type);
+  return make_json_encoder(type, TextGuard::off);
 }
 
 }  // namespace weir

@@ -31,7 +31,7 @@ class DecodedSources {
 /// CSV is written unchanged, since a program reads it.
 inline std::unique_ptr<Encoder> make_message_encoder(InputFormat format, const Type& type) {
   if (format == InputFormat::json) return make_json_encoder(type);
-  return format == InputFormat::text ? make_text_encoder(type) : make_csv_encoder(type, Formulas::verbatim);
+  return format == InputFormat::text ? make_text_encoder(type) : make_csv_encoder(type, TextGuard::off);
 }
 
 /// A job has its own copy of each Type, so their addresses cannot be compared.

@@ -14,11 +14,8 @@ constexpr std::uint16_t usual_http_port = 9870;
 constexpr std::uint16_t usual_https_port = 9871;
 constexpr const char* rpc_property = "dfs.namenode.rpc-address";
 
-bool has_port(std::string_view server) { return !server.ends_with(']') && server.find(':') != std::string_view::npos; }
-
 HostPort with_port(std::string_view server, std::uint16_t usual) {
-  const std::string text = std::string(server) + (has_port(server) ? "" : ":" + std::to_string(usual));
-  return HostPort::parse(text, "the address of a NameNode");
+  return HostPort::parse(server, usual, "the address of a NameNode");
 }
 
 class NameNodeFinder {
@@ -44,7 +41,7 @@ class NameNodeFinder {
     const auto is_it = [&](std::string_view other) {
       if (other.empty()) return false;
       const HostPort address = with_port(other, usual_rpc_port);
-      return address.host == rpc.host && (address.port == rpc.port || !has_port(server));
+      return address.host == rpc.host && (address.port == rpc.port || !HostPort::has_port(server));
     };
     for (const auto& [suffix, address] : hadoop_.starting_with(rpc_property)) {
       if (is_it(address)) return of_properties(suffix, rpc.host);

@@ -57,8 +57,7 @@ void read_location(std::string_view location, Server& server) {
   if (location.starts_with("//")) {
     const std::size_t slash = std::min(location.find('/', 2), location.size());
     for (const std::string& host : split_list(location.substr(2, slash - 2), ',')) {
-      const bool has_port = host.find(':') != std::string::npos && !host.ends_with(']');
-      server.hosts.push_back(HostPort::parse(has_port ? host : host + ":5432", "the URL's host"));
+      server.hosts.push_back(HostPort::parse(host, 5432, "the URL's host"));
     }
     location.remove_prefix(slash);
   }

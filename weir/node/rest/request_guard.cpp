@@ -24,9 +24,8 @@ bool bears(const std::string& token, const std::string& authorization) {
 
 /// A page whose DNS name has been rebound to a loopback address still sends that name.
 bool names_this_server(const RestSettings& settings, const std::string& host) {
-  const bool has_port = !host.ends_with(']') && host.find(':') != std::string::npos;
   try {
-    const HostPort address = HostPort::parse(has_port ? host : host + ":80", "Host");
+    const HostPort address = HostPort::parse(host, 80, "Host");
     return address.is_loopback() || address.host == settings.advertised.host;
   } catch (const Error&) {
     return false;

@@ -34,8 +34,7 @@ std::vector<HostPort> quorum(Text text) {
   std::vector<HostPort> servers;
   try {
     for (const Text server : split_list(text, ',')) {
-      const bool has_port = server.find(':') != Text::npos && !server.ends_with(']');
-      servers.push_back(HostPort::parse(std::string(server) + (has_port ? "" : ":2181"), ""));
+      servers.push_back(HostPort::parse(server, 2181, ""));
       parse_host(servers.back().host);
     }
   } catch (const Error&) {

@@ -110,10 +110,26 @@ class CsvSurveyor final : public Decoder {
       return out.reject(row.text(), {.error = "the row has " + format_count(size, "cell") + ", but the first has " +
                                               std::to_string(positions_.size())});
     }
+    if (repeats_header(row)) {
+      return out.reject(row.text(), {.error = "the header comes again, as when files are joined; remove the line, or "
+                                              "read a folder of those files"});
+    }
     for (std::size_t index = 0; index < positions_.size(); ++index) {
       if (TypeGuess& column = survey_.columns[index]; !column.is_settled())
         column.add(scanner_.value(row.cell(positions_[index])));
     }
+  }
+
+  /// It would make every column a STRING. In a file of one column, it may well be a value.
+  bool repeats_header(const CsvRow& row) {
+    if (!survey_.has_header || positions_.size() < 2) return false;
+    for (std::size_t index = 0; index < positions_.size(); ++index) {
+      const std::string_view cell = scanner_.value(row.cell(positions_[index]));
+      const std::string& name = survey_.header.names[index];
+      // A second file's byte order mark may stand in front of its first name.
+      if (positions_[index] == 0 ? cell.find(name) == std::string_view::npos : cell != name) return false;
+    }
+    return true;
   }
 
   CsvSurvey& survey_;

@@ -75,9 +75,7 @@ void fuse_window(Relation& node, Columns& columns) {
   // The window's node gives way to a projection without the bounds, and the time is carried up in their place.
   Relation& bottom = *way.back();
   bottom.output = bottom.inputs[0]->output;
-  rel::Project identity;
-  for (const ColumnId id : bottom.output) identity.values.push_back(columns.reference(id));
-  bottom.op = std::move(identity);
+  bottom.op = identity_of(bottom.output, columns);
   for (Relation* step : std::views::reverse(way)) {
     auto* project = step->as<rel::Project>();
     if (project == nullptr) {
@@ -138,10 +136,7 @@ void drop_unused_watermarks(std::span<const Rel> roots, Columns& columns) {
     }
   }
   for (const Rel& node : inputs_first(roots)) {
-    if (node->as<rel::Watermark>() == nullptr || node->needs_time) continue;
-    rel::Project identity;
-    for (const ColumnId id : node->output) identity.values.push_back(columns.reference(id));
-    node->op = std::move(identity);
+    if (node->as<rel::Watermark>() != nullptr && !node->needs_time) node->op = identity_of(node->output, columns);
   }
 }
 
@@ -153,12 +148,13 @@ void fuse_windows(std::span<const Rel> roots, Columns& columns) {
   }
 }
 
-void optimize(std::span<const Rel> roots, Columns& columns, bool batch_mode) {
+void optimize(std::span<const Rel> roots, Columns& columns, const Settings& settings, bool batch_mode) {
   if (batch_mode) {
     for (const Rel& node : inputs_first(roots)) fold_changes(*node, columns);
   }
   fuse_windows(roots, columns);
   push_filters(roots, columns);
+  split_distinct(roots, columns, settings);
   classify(roots, columns, batch_mode);
   find_needs(roots, batch_mode);
   drop_unused_watermarks(roots, columns);

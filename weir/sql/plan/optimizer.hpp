@@ -3,12 +3,13 @@
 
 #include <span>
 
+#include "weir/core/settings.hpp"
 #include "weir/sql/plan/relation.hpp"
 
 namespace weir::sql {
 
 /// Throws a usage error, with the position, for a query that cannot run in this mode.
-void optimize(std::span<const Rel> roots, Columns& columns, bool batch_mode);
+void optimize(std::span<const Rel> roots, Columns& columns, const Settings& settings, bool batch_mode);
 
 /// Makes a window and the aggregate that groups by it one operator, so that a row is not copied for each window.
 void fuse_windows(std::span<const Rel> roots, Columns& columns);
@@ -16,6 +17,8 @@ void fuse_windows(std::span<const Rel> roots, Columns& columns);
 void push_filters(std::span<const Rel> roots, Columns& columns);
 /// The same for one filter that has only projections between it and its table.
 Rel push_into_scan(const Rel& filter, Columns& columns);
+/// Spreads the work of DISTINCT calls over all subtasks, where their aggregate has too few groups to do that.
+void split_distinct(std::span<const Rel> roots, Columns& columns, const Settings& settings);
 /// Finds which columns stand for time and which results are updating, and from that each operator's method.
 void classify(std::span<const Rel> roots, Columns& columns, bool batch_mode);
 void classify_join(Relation& node, Columns& columns, bool batch_mode);

@@ -45,6 +45,12 @@ Rel make_rel(decltype(Relation::op) op, std::vector<Rel> inputs, ColumnIds outpu
       Relation{std::move(op), std::move(inputs), std::move(output), std::move(position), depth + 1});
 }
 
+rel::Project identity_of(const ColumnIds& ids, const Columns& columns) {
+  rel::Project project;
+  for (const ColumnId id : ids) project.values.push_back(columns.reference(id));
+  return project;
+}
+
 Rel filtered(Rel input, std::vector<Expr> conditions) {
   if (conditions.empty()) return input;
   ColumnIds output = input->output;
@@ -70,8 +76,7 @@ Rel grouped(rel::Aggregate aggregate, Rel input, ast::Position position) {
 
 ColumnIds materialize(Rel& input, std::span<const Expr> values, Columns& columns) {
   ColumnIds output = input->output;
-  rel::Project project;
-  for (const ColumnId id : output) project.values.push_back(columns.reference(id));
+  rel::Project project = identity_of(output, columns);
   ColumnIds ids;
   for (const Expr& value : values) {
     const auto found = std::ranges::find_if(project.values, [&](const Expr& known) { return same(known, value); });

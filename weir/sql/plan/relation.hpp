@@ -255,6 +255,7 @@ struct Relation {
 
 /// Throws for a plan that is unreasonably deep.
 Rel make_rel(decltype(Relation::op) op, std::vector<Rel> inputs, ColumnIds output, ast::Position position = {});
+rel::Project identity_of(const ColumnIds& ids, const Columns& columns);
 /// Gives `input` itself if there are no conditions.
 Rel filtered(Rel input, std::vector<Expr> conditions);
 Rel joined(rel::Join join, Rel left, Rel right, ast::Position position);

@@ -196,15 +196,16 @@ struct Statement {
     create_view,   // `name`, `column_names`, `query`
     drop_table,
     drop_view,
-    set,          // `options`, which is empty for a bare SET
-    reset,        // `name`, which is empty for all
-    insert,       // `name`, `column_names`, `query`; `options` from a hint, and `partition` for static values
-    query,        // a bare SELECT
-    group,        // a statement set, in either syntax: `statements`
-    show,         // `name` is what follows SHOW, such as TABLES or CURRENT CATALOG
-    show_create,  // of the table or view `name`
-    describe,     // also SHOW COLUMNS FROM
-    explain,      // statements[0]
+    set,            // `options`, which is empty for a bare SET
+    reset,          // `name`, which is empty for all
+    insert,         // `name`, `column_names`, `query`; `options` from a hint, and `partition` for static values
+    query,          // a bare SELECT
+    group,          // a statement set, in either syntax: `statements`
+    show,           // `name` is what follows SHOW, such as TABLES or CURRENT CATALOG
+    show_create,    // of the table or view `name`
+    describe,       // also SHOW COLUMNS FROM
+    describe_file,  // the path is `name`
+    explain,        // statements[0]
   };
 
   Kind kind = Kind::query;

@@ -126,6 +126,14 @@ void read_show(Cursor& in, Statement& statement) {
   if (!test.empty()) statement.pattern = {{std::string(test), place}, read_text(in)};
 }
 
+void read_describe(Cursor& in, ast::Statement& statement) {
+  if (in.kind(1) != Token::Kind::end && !in.at_any({";", "."}, 1)) in.accept_any({"EXTENDED", "TABLE"});
+  const bool is_file = in.kind() == Token::Kind::text;
+  const ast::Position position = in.position();
+  statement.kind = is_file ? StatementKind::describe_file : StatementKind::describe;
+  statement.name = is_file ? ast::Name{read_text(in), position} : read_table_name(in);
+}
+
 void read_explain(Cursor& in, Statement& statement) {
   statement.kind = StatementKind::explain;
   // There is one form of plan, whatever details are asked for.
@@ -181,9 +189,7 @@ void read_statement_body(Cursor& in, Statement& statement) {
   } else if (in.accept("SHOW")) {
     read_show(in, statement);
   } else if (!in.accept_any({"DESCRIBE", "DESC"}).empty()) {
-    statement.kind = StatementKind::describe;
-    if (in.kind(1) != Token::Kind::end && !in.at_any({";", "."}, 1)) in.accept_any({"EXTENDED", "TABLE"});
-    statement.name = read_table_name(in);
+    read_describe(in, statement);
   } else if (in.accept("EXPLAIN")) {
     read_explain(in, statement);
   } else if (in.at_any({"SELECT", "WITH", "VALUES", "TABLE", "("})) {

@@ -27,10 +27,9 @@ Url Url::parse(std::string_view text) {
   if (!url.is_secure && !text.starts_with("http://")) throw_usage(wrong);
   text.remove_prefix(text.find("//") + 2);
 
-  std::string authority(text.substr(0, text.find('/')));
+  const std::string_view authority(text.substr(0, text.find('/')));
   std::string_view path = text.substr(authority.size());
-  if (authority.ends_with(']') || authority.find(':') == std::string::npos) authority += url.is_secure ? ":443" : ":80";
-  url.address = HostPort::parse(authority, "after its scheme, a site-to-site URL");
+  url.address = HostPort::parse(authority, url.is_secure ? 443 : 80, "after its scheme, a site-to-site URL");
   if (!is_host(url.address.host) || url.address.port == 0 || !(path.empty() || is_word(path, "/-_.~%")))
     throw_usage(wrong);
 

@@ -51,9 +51,8 @@ void Caller::see_off() {
 }
 
 bool Caller::note_dialled(const std::string& authority) {
-  const bool has_port = !authority.ends_with(']') && authority.find(':') != std::string::npos;
   try {
-    dialled.host = HostPort::parse(has_port ? authority : authority + ":0", "a host").host;
+    dialled.host = HostPort::parse(authority, 0, "a host").host;
     return true;
   } catch (const Error&) {
     return false;
