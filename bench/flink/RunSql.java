@@ -54,7 +54,7 @@ public class RunSql {
             if (result.getJobClient().isEmpty()) {
                 continue;
             }
-            if (statement.matches("(?is)(INSERT|EXECUTE)\\b.*")) {
+            if (statement.matches("(?is)(INSERT|EXECUTE|CREATE)\\b.*")) {
                 long millis = result.getJobClient().get().getJobExecutionResult().get().getNetRuntime();
                 System.out.println("job_ms " + millis);
             } else {

@@ -28,6 +28,8 @@ class Case:
     parts: int = 2
     parallelism: int = 2
     mode: str = "streaming"
+    flink_mode: str = "streaming"
+    """Flink's SQL has no automatic mode, and its batch mode fails on sessions and on OVER a range of time."""
     output_format: str = "json"
     across_nodes: bool = False
 
@@ -62,17 +64,16 @@ CASES = {
     "parallelism-4": Case("q11", parallelism=4),
     "parallelism-16": Case("q11", parallelism=16),
     "nodes": Case("q11", across_nodes=True),
-    "automatic-windows": Case("s8", mode="automatic"),
+    "automatic-windows": Case("s8", mode="automatic", flink_mode="batch"),
     "automatic-sessions": Case("q11", mode="automatic"),
     "automatic-over": Case("s1", mode="automatic"),
-    "automatic-join": Case("s2", mode="automatic"),
+    "automatic-join": Case("s2", mode="automatic", flink_mode="batch"),
 }
 
 
 def _on_flink(case: Case, weir: Weir, folder: Path) -> str:
     script = case.script(weir, folder)
-    mode = "batch" if case.mode == "automatic" else case.mode  # Its SQL has no automatic mode.
-    run = run_on_flink(script, folder, parallelism=case.parallelism, mini_batch=False, mode=mode)
+    run = run_on_flink(script, folder, parallelism=case.parallelism, mini_batch=False, mode=case.flink_mode)
     return run.output + case.tally(weir, folder)
 
 
