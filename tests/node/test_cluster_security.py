@@ -125,7 +125,7 @@ def test_secrets_are_in_no_log_or_reply(cluster: Cluster) -> None:
     seen = [Path(f"/proc/{worker}/cmdline").read_text() for worker in node.workers()]
     user.run("savepoint", job.id).expect(0)
     user.write("segfault", "")
-    running.wait().expect(1, "crashed", "obey(std::string)")
+    running.wait().expect(1, "crashed", "obey", "write_to_nowhere")
     for command in (("list",), ("status", job.id)):
         user.run(*command).expect(0)
         user.json(*command)

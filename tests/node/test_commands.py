@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import select
+import subprocess
 from collections import Counter
 
 import pytest
@@ -78,7 +79,7 @@ def test_a_library_that_is_no_job_of_this_version(weir: Weir) -> None:
     code = weir.job.read_bytes()
     weir.job.write_bytes(code.replace(version.encode() + b"\0", other.encode() + b"\0"))
     weir.run(*copy()).expect(2, f"built for Weir {other} and this is Weir {version}")
-    weir.job.write_bytes(code.replace(b"weir_job_entry", b"some_other_one"))
+    subprocess.run(["c++", "-shared", "-x", "c++", os.devnull, "-o", weir.job], check=True)
     weir.run(*copy()).expect(2, "a library without a job")
 
 

@@ -67,28 +67,36 @@ def test_an_aggregate_with_few_groups_is_combined_before_the_shuffle(weir: Weir)
         assert "combine" in weir.run("explain", "days.sql", "-p", "3", *mode).expect(0).out
 
 
+DAY = "CAST(stamp AS DATE)"
+ASKED = ("-D", "table.optimizer.distinct-agg.split.enabled=true")
+REFUSED = ("-D", "table.optimizer.distinct-agg.split.enabled=false")
+
+
 @pytest.mark.parametrize(
-    ("key", "option", "is_split"),
+    ("key", "items", "options", "is_split", "result"),
     [
-        ("CAST(stamp AS DATE)", "parallelism.default=3", True),
-        ("CAST(stamp AS DATE)", "table.exec.state.ttl=1h", False),
-        ("CAST(stamp AS DATE)", "table.optimizer.distinct-agg.split.enabled=false", False),
-        ("shop", "parallelism.default=3", False),
-        ("shop", "table.optimizer.distinct-agg.split.enabled=true", True),
+        (DAY, "visits, people", (), True, "295, 69"),
+        (DAY, "visits, people", REFUSED, False, "295, 69"),
+        (DAY, "visits", (), False, "295"),
+        ("shop", "visits, people", (), False, "295, 69"),
+        ("shop", "visits, people", ASKED, True, "295, 69"),
+        (DAY, "people", STREAMING, False, "69"),
+        (DAY, "people", (*STREAMING, *ASKED), True, "69"),
+        # Were it split, a group could be emitted with visits and no people.
+        (DAY, "visits / people", (*STREAMING, *ASKED), False, "4"),
     ],
 )
-def test_distinct_counts_of_few_groups_are_split(weir: Weir, key: str, option: str, is_split: bool) -> None:
+def test_distinct_counts_of_few_groups_are_split(weir, key, items, options, is_split, result) -> None:
     weir.write("in.csv", "stamp,shop,who\n" + "".join(f"2024-01-01 10:00:00,a,{n % 70}\n" for n in range(300)))
     weir.write(
         "days.sql",
-        f"""CREATE TABLE o WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'json') AS
-        SELECT COUNT(*) AS visits, COUNT(DISTINCT who) AS people FROM 'in.csv' WHERE who <> 0 GROUP BY {key};""",
+        f"""CREATE TABLE o WITH ('connector' = 'print') AS SELECT {items} FROM (
+          SELECT COUNT(*) AS visits, COUNT(DISTINCT who) AS people FROM 'in.csv' WHERE who <> 0 GROUP BY {key});""",
     )
-    plan = weir.run("explain", "days.sql", "-D", option).expect(0).out
-    assert (re.search(r"group of .*, who  \[key", plan) is not None) == is_split, plan
+    plan = weir.run("explain", "days.sql", *options).expect(0).out
+    assert plan.count("; split for") == (2 if is_split else 0), plan
     assert "where (who <> 0)" in plan
-    weir.run("run", "days.sql", "-D", option).expect(0)
-    assert rows_in(weir.out) == [{"visits": 295, "people": 69}]
+    assert weir.run("run", "days.sql", "-p", "1", *options).expect(0).out.splitlines()[-1].endswith(f"[{result}]")
 
 
 def test_a_dead_letter_keeps_its_bytes_place_and_error(weir: Weir) -> None:

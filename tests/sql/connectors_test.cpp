@@ -316,10 +316,11 @@ TEST_CASE_METHOD(Folder, "inferred types lose nothing") {
   put("tsv/b.tsv", "zip\tid\n\t2\n");
   CHECK(outcome_of_reading(infer_table(*this / "tsv")) == "+I[1, 00123]+I[2, null]");
   CHECK(describe(row_of(infer_table(put("twice.csv", "a,a,\n1,2,3\n")))) == "a BIGINT, a_2 BIGINT, column3 BIGINT");
-  for (const std::string mark : {"", "\xEF\xBB\xBF"}) {
-    CHECK_THROWS_WITH(infer_table(put("joined.csv", "a,b\n1,2\n" + mark + "a,b\n3,4\n")),
+  for (const std::string header : {"a,b", "\uFEFFa,b", "\uFEFF\"a\",\"b\""}) {
+    CHECK_THROWS_WITH(infer_table(put("joined.csv", "a,b\n1,2\n" + header + "\n3,4\n")),
                       Contains("line 3: the header comes again"));
   }
+  CHECK(outcome_of_reading(infer_table(put("like.csv", "id,name\nvalid,name\n"))) == "+I[valid, name]");
   CHECK(outcome_of_reading(infer_table(put("bare.csv", "1,a\n2,b\n"))) == "+I[1, a]+I[2, b]");
   const StoredTable nested = infer_table(put("n.jsonl", "{\"a\":\"1\",\"b\":[1]}\n{\"b\":[2.5],\"c\":{\"d\":true}}\n"));
   CHECK(outcome_of_reading(nested) == "+I[1, [1.0], null]+I[null, [2.5], +I[true]]");

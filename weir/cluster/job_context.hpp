@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "weir/cluster/fleet.hpp"
@@ -12,6 +13,16 @@
 #include "weir/cluster/job_store.hpp"
 
 namespace weir {
+
+/// A leader that is deposed drops its jobs at once, so this lives on until its blocking work is done.
+class JobEnvironment : public ForwardingEnvironment, public std::enable_shared_from_this<JobEnvironment> {
+ public:
+  using ForwardingEnvironment::ForwardingEnvironment;
+
+  void run_blocking(std::function<void()> work) final {
+    ForwardingEnvironment::run_blocking([self = shared_from_this(), work = std::move(work)] { work(); });
+  }
+};
 
 /// Keeps the files by which `weir run` knows an earlier run of the same command. Every member blocks.
 class RunKeeper {
@@ -43,7 +54,7 @@ struct JobContext {
   /// For all that touches the job's own files.
   std::shared_ptr<Environment> environment_of(const PreparedJob& job) const {
     if (setup.runs != nullptr) return setup.runs->environment_of(job);
-    return std::make_shared<ForwardingEnvironment>(agenda.environment());
+    return std::make_shared<JobEnvironment>(agenda.environment());
   }
 
   const JobManagerSetup& setup;

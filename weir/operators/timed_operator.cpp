@@ -111,7 +111,8 @@ void TimedOperator::advance_in_batch() {
   if (next_row_ < end) {
     next_row_ = on_rows(*batch_, next_row_, end);
   } else if (has_mark) {
-    raise_watermark(batch_->marks[next_mark_++].time);
+    const Timestamp time = batch_->marks[next_mark_++].time;
+    raise_watermark(time == end_of_time ? time : saturating_add(time, -input_lag_));
   } else {
     batch_.reset();
   }

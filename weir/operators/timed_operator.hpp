@@ -56,6 +56,9 @@ class TimedOperator : public Operator {
   /// The turn is over: what the operator has gathered outside its state and the output must go there now.
   virtual void settle() {}
 
+  /// Its watermark stays this far behind its input's.
+  void trail_input(Duration lag) { input_lag_ = lag; }
+
   Output& output() { return output_; }
   Timestamp watermark() const { return watermark_; }
   /// The input has ended, and the pending processing-time timers fire early, once each.
@@ -78,6 +81,7 @@ class TimedOperator : public Operator {
   void schedule_wake();
 
   TimeSource source_;
+  Duration input_lag_{0};
   Output output_;
   Column& stored_;
   std::vector<StoredWatermark> restored_;  // in the order of their groups

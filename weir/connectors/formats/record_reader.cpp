@@ -17,7 +17,6 @@ constexpr std::size_t bytes_per_read = std::size_t{1} << 20U;
 constexpr std::size_t largest_record = std::size_t{1} << 30U;
 /// Up to this size, decoding a partial record again costs less than following it.
 constexpr std::size_t short_record = 4096;
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 /// Refuses what is plainly not UTF-8 by name, since "invalid text on line 1" would not say what to do.
 void check_is_text(std::string_view start) {

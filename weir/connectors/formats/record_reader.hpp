@@ -14,6 +14,8 @@
 
 namespace weir {
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
 WEIR_RECORD(LineCount, lines, after_cr)
 
 /// A place between two records. It is stored in checkpoints.

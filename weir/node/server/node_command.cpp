@@ -28,15 +28,12 @@
 namespace weir {
 namespace {
 
-/// The node's environment with one job's stores. It lives on until its blocking work is done.
-class JobEnvironment final : public ForwardingEnvironment, public std::enable_shared_from_this<JobEnvironment> {
+/// The node's environment with one job's stores.
+class StoresEnvironment final : public JobEnvironment {
  public:
-  JobEnvironment(Environment& node, StoreOptions stores) : ForwardingEnvironment(node), storage_(std::move(stores)) {}
+  StoresEnvironment(Environment& node, StoreOptions stores) : JobEnvironment(node), storage_(std::move(stores)) {}
 
   Storage& storage() override { return storage_; }
-  void run_blocking(std::function<void()> work) override {
-    ForwardingEnvironment::run_blocking([self = shared_from_this(), work = std::move(work)] { work(); });
-  }
 
  private:
   RoutingStorage storage_;
@@ -54,7 +51,7 @@ class RunFolderKeeper final : public RunKeeper {
   }
 
   std::shared_ptr<Environment> environment_of(const PreparedJob& job) override {
-    return std::make_shared<JobEnvironment>(environment_, settings_of(job.options).stores);
+    return std::make_shared<StoresEnvironment>(environment_, settings_of(job.options).stores);
   }
 
   std::vector<std::string> list_outputs(Storage& storage, const PreparedJob& job, const std::string& run) override {
@@ -76,7 +73,7 @@ class RunFolderKeeper final : public RunKeeper {
     const Settings settings = settings_of(defaults);
     const std::filesystem::path path = std::filesystem::path(job.checkpoint_folder).parent_path();
     if (path != absolute_path(settings.checkpoint_folder) / path.filename()) return;
-    const auto environment = std::make_shared<JobEnvironment>(environment_, settings.stores);
+    const auto environment = std::make_shared<StoresEnvironment>(environment_, settings.stores);
     environment->storage().stop_waiting();
     RunFolder folder(*environment, path);
     folder.lock_as_it_is();

@@ -26,6 +26,7 @@ class GeneralWindow final : public PerRecordOperator, private TriggerContext {
         contents_(contents(context.state())),
         serials_(context.state()) {
     contents_->enter(0);
+    trail_input(rules.watermark_lag);
   }
 
  private:

@@ -15,6 +15,7 @@ struct WindowRules {
   std::shared_ptr<const WindowAssigner> assigner;
   SharedTrigger trigger;  // null: at_watermark()
   Duration allowed_lateness{0};
+  Duration watermark_lag{0};  // not for a plain grid
 
   /// The assigner, if it is a grid whose windows fire once, at the watermark.
   const WindowGrid* plain_grid() const {

@@ -20,6 +20,9 @@
 namespace weir::sql {
 namespace {
 
+constexpr std::string_view repeated_header =
+    "the header comes again, as when files are joined; remove the line, or read a folder of those files";
+
 bool is_text_cell(const std::string& cell) {
   TypeGuess guess;
   guess.add(cell);
@@ -110,10 +113,7 @@ class CsvSurveyor final : public Decoder {
       return out.reject(row.text(), {.error = "the row has " + format_count(size, "cell") + ", but the first has " +
                                               std::to_string(positions_.size())});
     }
-    if (repeats_header(row)) {
-      return out.reject(row.text(), {.error = "the header comes again, as when files are joined; remove the line, or "
-                                              "read a folder of those files"});
-    }
+    if (repeats_header(row)) return out.reject(row.text(), {.error = std::string(repeated_header)});
     for (std::size_t index = 0; index < positions_.size(); ++index) {
       if (TypeGuess& column = survey_.columns[index]; !column.is_settled())
         column.add(scanner_.value(row.cell(positions_[index])));
@@ -121,13 +121,14 @@ class CsvSurveyor final : public Decoder {
   }
 
   /// It would make every column a STRING. In a file of one column, it may well be a value.
-  bool repeats_header(const CsvRow& row) {
+  bool repeats_header(const CsvRow& row) const {
     if (!survey_.has_header || positions_.size() < 2) return false;
     for (std::size_t index = 0; index < positions_.size(); ++index) {
-      const std::string_view cell = scanner_.value(row.cell(positions_[index]));
+      std::string_view cell = row.cell(positions_[index]);
+      if (cell.starts_with(byte_order_mark)) cell.remove_prefix(byte_order_mark.size());
       const std::string& name = survey_.header.names[index];
-      // A second file's byte order mark may stand in front of its first name.
-      if (positions_[index] == 0 ? cell.find(name) == std::string_view::npos : cell != name) return false;
+      const bool is_quoted = cell.size() == name.size() + 2 && cell.starts_with('"') && cell.ends_with('"');
+      if ((is_quoted ? cell.substr(1, name.size()) : cell) != name) return false;
     }
     return true;
   }
@@ -139,8 +140,9 @@ class CsvSurveyor final : public Decoder {
 
 void read_all(Storage& storage, const std::vector<ListedFile>& files, const DecoderOptions& options) {
   const auto refuse = [](const BadRecord& bad) {
-    throw_usage(bad.source + ", line " + std::to_string(bad.line) + ": " + bad.error +
-                ". To skip such records, use CREATE TABLE with ignore-parse-errors");
+    throw_usage(
+        bad.source + ", line " + std::to_string(bad.line) + ": " + bad.error +
+        (bad.error == repeated_header ? "" : ". To skip such records, use CREATE TABLE with ignore-parse-errors"));
   };
   for (const ListedFile& file : files) {
     const auto reader =

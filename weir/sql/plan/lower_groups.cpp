@@ -43,6 +43,7 @@ FrameStream Lowering::lower_op(const Relation& node, const rel::Aggregate& aggre
   Node group = keyed_node(node, (window ? "window of " : "group of ") + tables_under(node) + by, {&input, 1});
   group.meaning += "; computes (" + sql::describe(row_of(results)) + ") from " +
                    (spec.takes_changes ? "changes of (" : "(") + sql::describe(row_of(used)) + ")";
+  if (!aggregate.split_for.empty()) group.meaning += "; split for " + aggregate.split_for;
   if (!aggregation.any_order) group.order = Order::arrival;
   const bool may_combine = aggregation.any_order && group.inputs[0].partitioning == Partitioning::hash;
   ColumnIds output = concatenated(aggregate.keys, results);
@@ -81,7 +82,7 @@ void Lowering::set_window(Node& node, const rel::Window& window, const Aggregati
     return;
   }
   // A row at the very end of a session still extends it, so the session must not have closed just before.
-  if (!window.grid) node.sorted_mark_lag = Duration{2};
+  if (!window.grid) rules.watermark_lag = Duration{1};
   node.make = general_window_operator(std::move(rules), aggregated_contents(aggregation), source);
 }
 

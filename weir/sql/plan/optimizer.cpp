@@ -154,9 +154,9 @@ void optimize(std::span<const Rel> roots, Columns& columns, const Settings& sett
   }
   fuse_windows(roots, columns);
   push_filters(roots, columns);
-  split_distinct(roots, columns, settings);
   classify(roots, columns, batch_mode);
   find_needs(roots, batch_mode);
+  split_distinct(roots, columns, settings);
   drop_unused_watermarks(roots, columns);
   for (const Rel& node : inputs_first(roots)) {
     limit_generator(*node);

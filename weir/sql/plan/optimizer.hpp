@@ -17,13 +17,13 @@ void fuse_windows(std::span<const Rel> roots, Columns& columns);
 void push_filters(std::span<const Rel> roots, Columns& columns);
 /// The same for one filter that has only projections between it and its table.
 Rel push_into_scan(const Rel& filter, Columns& columns);
-/// Spreads the work of DISTINCT calls over all subtasks, where their aggregate has too few groups to do that.
-void split_distinct(std::span<const Rel> roots, Columns& columns, const Settings& settings);
 /// Finds which columns stand for time and which results are updating, and from that each operator's method.
 void classify(std::span<const Rel> roots, Columns& columns, bool batch_mode);
 void classify_join(Relation& node, Columns& columns, bool batch_mode);
 /// Fills in what each relation's readers need of it.
 void find_needs(std::span<const Rel> roots, bool batch_mode);
+/// Spreads the work of DISTINCT calls over all subtasks, where their aggregate has too few groups to do that.
+void split_distinct(std::span<const Rel> roots, Columns& columns, const Settings& settings);
 
 /// Whether `keys` hold the start and the end of the same windows.
 bool has_window_bounds(const Relation& input, const ColumnIds& keys);

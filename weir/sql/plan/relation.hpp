@@ -117,6 +117,7 @@ struct Aggregate {
   ColumnIds keys;
   std::vector<Call> calls;
   std::optional<Window> window;
+  std::string split_for;  // what it and the other parts of a split aggregate compute together
 };
 
 struct JoinKey {

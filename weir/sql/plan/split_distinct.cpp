@@ -3,6 +3,9 @@
 //
 //   COUNT(*), COUNT(DISTINCT x) by day   =>   COUNT(*) of the first branch, COUNT(x) of the second, by day
 //                                             over (all rows) UNION ALL (SELECT DISTINCT day, x)
+//
+// One row's parts take different branches, so the results on the way are not those of any rows. A stream shows these,
+// and is therefore split only if there is one branch.
 #include <algorithm>
 
 #include "weir/sql/plan/optimizer.hpp"
@@ -27,9 +30,10 @@ std::optional<ColumnIds> distinct_columns(const rel::Call& call) {
   return ids;
 }
 
-std::vector<Branch> branches_of(rel::Aggregate& aggregate) {
+std::vector<Branch> branches_of(Relation& node) {
   std::vector<Branch> branches;
-  for (rel::Call& call : aggregate.calls) {
+  for (rel::Call& call : node.as<rel::Aggregate>()->calls) {
+    if (!node.needed.contains(call.result)) continue;
     const std::optional<ColumnIds> ids = distinct_columns(call);
     const auto found = std::ranges::find(branches, ids, &Branch::distinct_in);
     (found != branches.end() ? *found : branches.emplace_back(Branch{ids})).calls.push_back(&call);
@@ -37,13 +41,15 @@ std::vector<Branch> branches_of(rel::Aggregate& aggregate) {
   return branches;
 }
 
-bool can_split(const rel::Aggregate& aggregate) {
+bool can_split(const Relation& node, const std::vector<Branch>& branches) {
   const auto combines = [](const rel::Call& call) {
     const auto function = call.function.make(false);
     return function->is_order_free() && function->can_merge();
   };
-  return !aggregate.window && std::ranges::any_of(aggregate.calls, &rel::Call::is_distinct) &&
-         std::ranges::all_of(aggregate.calls, combines);
+  const rel::Aggregate& aggregate = *node.as<rel::Aggregate>();
+  return !aggregate.window && std::ranges::all_of(aggregate.calls, combines) &&
+         std::ranges::any_of(branches, [](const Branch& branch) { return branch.distinct_in.has_value(); }) &&
+         (node.closing == Closing::end || (node.closing == Closing::never && branches.size() == 1));
 }
 
 /// There are no statistics, so only the types can tell. Rows that come together are mostly of one day.
@@ -99,13 +105,30 @@ class BranchUnion {
   std::vector<std::pair<Expr, ColumnId>> carried_;  // of the branch that is being added
 };
 
+/// It is part of the meaning of each part's state, so that an edit keeps all of them or none.
+std::string describe_calls(const std::vector<Branch>& branches, const Columns& columns) {
+  ColumnIds results;
+  for (const Branch& branch : branches) {
+    for (const rel::Call* call : branch.calls) results.push_back(call->result);
+  }
+  return columns.describe(results);
+}
+
 void split(Relation& node, const std::vector<Branch>& branches, Columns& columns) {
   rel::Aggregate& aggregate = *node.as<rel::Aggregate>();
+  aggregate.split_for = describe_calls(branches, columns);
+  const Rel input = node.inputs[0];
   // The branches share this and not the input, which may be a filter that its table will take over.
-  const Rel shared = make_rel(identity_of(node.inputs[0]->output, columns), {node.inputs[0]}, node.inputs[0]->output);
+  const Rel shared = make_rel(identity_of(input->output, columns), {input}, input->output);
+  shared->is_updating = input->is_updating;
   const auto rows_of = [&](const Branch& branch) {
-    return branch.distinct_in ? grouped({concatenated(aggregate.keys, *branch.distinct_in)}, shared, node.position)
-                              : shared;
+    if (!branch.distinct_in) return Rel(shared);
+    Rel distinct =
+        grouped({.keys = concatenated(aggregate.keys, *branch.distinct_in), .split_for = aggregate.split_for}, shared,
+                node.position);
+    distinct->closing = node.closing;
+    distinct->is_updating = input->is_updating;
+    return distinct;
   };
   for (rel::Call& call : aggregate.calls) call.is_distinct = false;
   if (branches.size() == 1) return void(node.inputs[0] = rows_of(branches[0]));
@@ -118,13 +141,13 @@ void split(Relation& node, const std::vector<Branch>& branches, Columns& columns
 
 void split_distinct(std::span<const Rel> roots, Columns& columns, const Settings& settings) {
   for (const Rel& node : inputs_first(roots)) {
-    auto* const aggregate = node->as<rel::Aggregate>();
-    if (aggregate == nullptr || !can_split(*aggregate)) continue;
-    const std::vector<Branch> branches = branches_of(*aggregate);
-    // With a time to live, a value could expire before its group, and then be counted again.
-    const bool is_safe_gain = settings.state_ttl == Duration::zero() && branches.size() <= most_unasked_branches &&
+    const auto* const aggregate = node->as<rel::Aggregate>();
+    if (aggregate == nullptr) continue;
+    const std::vector<Branch> branches = branches_of(*node);
+    // Not in a stream: under a time to live, a value would expire before its group, and be counted again.
+    const bool is_safe_gain = node->closing == Closing::end && branches.size() <= most_unasked_branches &&
                               has_few_groups(*aggregate, columns);
-    if (settings.splits_distinct.value_or(is_safe_gain)) split(*node, branches, columns);
+    if (settings.splits_distinct.value_or(is_safe_gain) && can_split(*node, branches)) split(*node, branches, columns);
   }
 }
 
