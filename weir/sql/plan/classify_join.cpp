@@ -162,7 +162,7 @@ std::optional<Versions> expose_versions(Rel& node, Columns& columns) {
   return versions;
 }
 
-void classify_as_of(Relation& node, Columns& columns) {
+void classify_as_of(Relation& node, Columns& columns, bool batch_mode) {
   rel::Join& join = *node.as<rel::Join>();
   const Relation& left = *node.inputs[0];
   node.is_updating = left.is_updating;
@@ -172,7 +172,7 @@ void classify_as_of(Relation& node, Columns& columns) {
     join.method = Method::lookup;
     return find_keys(node, columns, nullptr);
   }
-  if (!is_column || !left.has_role(join.as_of->column, event_time)) {
+  if (!is_column || !(batch_mode ? join.as_of->type.is_timestamp() : left.has_role(join.as_of->column, event_time))) {
     ast::fail(node.position,
               "FOR SYSTEM_TIME AS OF takes the left side's time column with a WATERMARK, or its PROCTIME()");
   }
@@ -197,7 +197,7 @@ void classify_as_of(Relation& node, Columns& columns) {
 
 void classify_join(Relation& node, Columns& columns, bool batch_mode) {
   rel::Join& join = *node.as<rel::Join>();
-  if (join.as_of) return classify_as_of(node, columns);
+  if (join.as_of) return classify_as_of(node, columns, batch_mode);
   find_keys(node, columns, nullptr);
   const Relation& left = *node.inputs[0];
   const Relation& right = *node.inputs[1];
