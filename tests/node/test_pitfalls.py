@@ -4,6 +4,7 @@ import base64
 import re
 
 import pytest
+
 from cluster import User, poll_until
 from driver import STREAMING, Weir, committed, lines_in, rows_in
 from test_diagnosis import staged
@@ -86,7 +87,9 @@ REFUSED = ("-D", "table.optimizer.distinct-agg.split.enabled=false")
         (DAY, "visits / people", (*STREAMING, *ASKED), False, "4"),
     ],
 )
-def test_distinct_counts_of_few_groups_are_split(weir, key, items, options, is_split, result) -> None:
+def test_distinct_counts_of_few_groups_are_split(
+    weir: Weir, key: str, items: str, options: tuple[str, ...], is_split: bool, result: str
+) -> None:
     weir.write("in.csv", "stamp,shop,who\n" + "".join(f"2024-01-01 10:00:00,a,{n % 70}\n" for n in range(300)))
     weir.write(
         "days.sql",
