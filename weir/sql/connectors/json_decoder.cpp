@@ -86,7 +86,8 @@ class JsonRows final : CellSource {
     }
     if (options_.envelope != JsonOptions::Envelope::none) {
       std::optional<Fault> fault = is_lone_update ? find_unavailable(values) : std::nullopt;
-      if (fault || (fault = spell_out_times(values))) return builder_.add_bad(record, std::move(*fault));
+      if (!fault) fault = spell_out_times(values);
+      if (fault) return builder_.add_bad(record, std::move(*fault));
     }
     builder_.add(record);
   }
