@@ -304,7 +304,7 @@ def test_both_guarantees_outlast_a_broker_that_is_down(weir: Weir, kafka: Broker
     try:
         committing.process.send_signal(signal.SIGCONT)
         committing.wait_for_message("is not available").process.send_signal(signal.SIGINT)
-        assert "cancelled" in committing.wait_for_message("stopping").stop().err
+        assert "cancelled" in committing.wait_for_message("stopping").stop(signal.SIGTERM).err
         for running in midway:
             running.process.send_signal(signal.SIGCONT)
         jobs = [*midway, *(weir.start(*command(index), "--resume") for index in (2, 3, 4))]

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "weir/node/command.hpp"
+#include "weir/node/stop_signals.hpp"
 
 namespace weir {
 namespace {
@@ -15,10 +16,12 @@ namespace {
 constexpr unsigned exit_deadline_seconds = 2;
 
 sem_t arrivals;  // a semaphore, since a signal handler may post to it
+StopSignals stop_signals;
 std::atomic<int> signals_received = 0;
 std::atomic<int> status_at_deadline = exit_failed;
 
-void on_interrupt(int /*signal*/) {
+void on_interrupt(int signal) {
+  if (!stop_signals.counts(signal)) return;
   const int saved_errno = errno;
   if (++signals_received == 2) ::alarm(exit_deadline_seconds);
   ::sem_post(&arrivals);

@@ -21,6 +21,7 @@
 #include "weir/node/server/coordinators.hpp"
 #include "weir/node/server/process_launcher.hpp"
 #include "weir/node/server/worker_command.hpp"
+#include "weir/node/stop_signals.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 #include "weir/transport/network/listener.hpp"
 #include "weir/transport/network/socket_network.hpp"
@@ -233,16 +234,23 @@ class NodeCommand final : public Command {
     for (const int number : {SIGINT, SIGTERM}) ::sigaddset(&signals, number);
     ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
+    std::atomic<bool> is_drained = false;
     RunningNode node(config);
     int number = 0;
     ::sigwait(&signals, &number);
+    StopSignals requests;
+    requests.counts(number);
     spdlog::info("draining: jobs stop at a checkpoint and move away; a second signal ends the node at once");
-    node.drain([] { ::kill(::getpid(), SIGTERM); });
+    node.drain([&is_drained] {
+      is_drained = true;
+      ::kill(::getpid(), SIGTERM);
+    });
     const auto seconds = std::chrono::ceil<std::chrono::seconds>(config.drain_timeout);
     const timespec patience{seconds.count(), 0};
-    if (::sigtimedwait(&signals, nullptr, &patience) < 0) {
-      spdlog::info("leaving before the drain is done; the jobs go on from their last checkpoints");
-    }
+    do {
+      number = ::sigtimedwait(&signals, nullptr, &patience);
+    } while (number > 0 && !is_drained && !requests.counts(number));
+    if (!is_drained) spdlog::info("leaving before the drain is done; the jobs go on from their last checkpoints");
     node.leave();
   }
 
