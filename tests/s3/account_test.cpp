@@ -66,6 +66,7 @@ TEST_CASE("a bucket's address follows the endpoint, the region and its name") {
   CHECK(address_text(account_of({}, {{"AWS_REGION", "eu-west-1"}}), "my.shop") ==
         "https://s3.eu-west-1.amazonaws.com/my.shop");
   CHECK(account_of({{"s3.endpoint", "s3.eu-north-1.amazonaws.com"}}).region == "eu-north-1");
+  CHECK(account_of({{"s3.endpoint", "bucket.vpce-1a2b.s3.eu-north-1.vpce.amazonaws.com"}}).region == "eu-north-1");
   CHECK(address_text(account_of({{"s3.endpoint", "store.test/"}}), "shop") == "https://shop.store.test");
   CHECK(address_text(account_of({{"s3.endpoint", "store.test"}, {"s3.path.style.access", "true"}}), "shop") ==
         "https://store.test/shop");

@@ -91,7 +91,8 @@ void find_credentials(Account& account, const StoreOptions& options, const Varia
 
 /// As in s3.eu-west-1.amazonaws.com.
 std::string region_in(const std::string& host) {
-  const std::vector<std::string> labels = split_list(host, '.');
+  std::vector<std::string> labels = split_list(host, '.');
+  std::erase(labels, "vpce");  // It follows the region in the name of a private endpoint.
   const bool has_region = labels.size() >= 4 && host.ends_with(".amazonaws.com") && labels[labels.size() - 3] != "s3";
   return has_region ? labels[labels.size() - 3] : "";
 }
