@@ -142,6 +142,7 @@ TEST_CASE("each guard refuses with Flink's form of error, before the cluster is 
   refused(414, ask(cluster, "GET /" + std::string(600, 'a')));
   refused(400, ask(cluster, stop, std::string(60000, '[')), "nested");
   refused(400, ask(cluster, stop, R"({"targetDirectory": "here"})"), "absolute");
+  refused(400, ask(cluster, stop, R"({"drian": true})"), "drain");
   for (const std::string number : {"0", "1025", "-1", "1.5", "\"2\"", "null", "4294967298"}) {
     refused(400, ask(cluster, "POST " + job_path + "/rescale", "{\"parallelism\": " + number + "}"), "1 to 1024");
   }

@@ -258,6 +258,10 @@ Operation read_operation(Action kind, HttpRequest request) {
   if (kind == Action::cancel) return read_cancel(request.query);
   const Json json = kind == Action::upgrade ? parse_job_part(request.parts) : parse_object(request.body);
   const Value body(json, kind == Action::upgrade ? job_part : "body");
+  if (kind == Action::savepoint || kind == Action::stop) {
+    body.allow_only({"triggerId", "target-directory", "targetDirectory", "formatType",
+                     kind == Action::stop ? "drain" : "cancel-job"});
+  }
   // Flink spells it one way for a savepoint, and another for a stop.
   const Value folder = body[json.contains("targetDirectory") ? "targetDirectory" : "target-directory"];
   Operation operation{body["triggerId"].id(), kind, folder.path()};
