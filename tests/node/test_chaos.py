@@ -110,3 +110,14 @@ def test_each_takeover_stays_in_the_count_of_restarts(weir: Weir) -> None:
         wait_until(lambda: restarts_once_running(url) is not None)  # noqa: B023
         assert restarts_once_running(url) == takeovers
         node.kill()
+
+
+def test_a_watched_folder_is_read_with_its_newest_files(weir: Weir) -> None:
+    weir.write("in/numbers.csv", "".join(f"{n}\n" for n in range(300)))
+    files = "'connector' = 'filesystem', 'format' = 'csv'"
+    weir.write(
+        "job.sql",
+        f"CREATE TABLE numbers (n INT) WITH ({files}, 'path' = 'in', 'source.monitor-interval' = '1h');"
+        f"CREATE TABLE copy WITH ({files}, 'path' = 'out') AS SELECT * FROM numbers",
+    )
+    assert "300 r" in weir.run("chaos", "job.sql", *LONE, "--faults", "1", "--seed", "1").expect(0).out

@@ -7,6 +7,7 @@
 #include "weir/connectors/files/moved_sink.hpp"
 #include "weir/core/storage.hpp"
 #include "weir/core/text.hpp"
+#include "weir/operators/split_version.hpp"
 
 namespace weir {
 namespace {
@@ -23,7 +24,15 @@ class ListedOnce final : public Source {
     traits.parallelism_limit = std::min(traits.parallelism_limit, parallelism_limit_);
     return traits;
   }
-  std::vector<Split> list_splits(const ListingContext& context) const override { return source_->list_splits(context); }
+  std::vector<Split> list_splits(const ListingContext& context) const override {
+    std::vector<Split> splits = source_->list_splits(context);
+    // No later listing would take the newest files.
+    for (Split& split : splits) {
+      SplitVersion version = SplitVersion::parse(split.version);
+      if (!std::exchange(version.is_settled, true)) split.version = version.text();
+    }
+    return splits;
+  }
   std::unique_ptr<SplitReader> open(const Split& split, const std::string& position,
                                     const ReaderContext& context) const override {
     return source_->open(split, position, context);
