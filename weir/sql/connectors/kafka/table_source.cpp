@@ -51,8 +51,9 @@ std::optional<KafkaOffsets> read_offsets(const std::string& prefix, const std::v
 KafkaSourceOptions read_source_options(const KafkaTable& kafka, TableOptions& options) {
   KafkaSourceOptions source{
       .topics = kafka.topics, .topic_pattern = kafka.topic_pattern, .properties = kafka.properties};
-  // The rows of an upsert table follow from its whole log.
-  if (!kafka.is_upsert) {
+  if (kafka.is_upsert) {
+    options.refuse("scan.startup.mode", "remove it: the rows of an upsert table follow from its whole log");
+  } else {
     source.start =
         read_offsets("scan.startup.",
                      {"group-offsets", "earliest-offset", "latest-offset", "timestamp", "specific-offsets"}, options)
