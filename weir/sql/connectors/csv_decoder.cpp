@@ -77,7 +77,8 @@ class CsvDecoder final : public Decoder, CellSource {
     rows_.resize(scanner_.size());
     for (std::size_t index = 0; index < scanner_.size(); ++index) {
       const CsvRow row = rows_[builder_.size()] = scanner_.row(index);
-      if (row.size == usual_width && scanner_.quote_problem(row) == nullptr) [[likely]] {
+      if (row.size == usual_width && scanner_.quote_problem(row) == nullptr && row.text() != layout_.names_row)
+          [[likely]] {
         builder_.add(row.text());
       } else if (!holds_no_record(row, options_.dialect)) {
         std::optional<Fault> fault = check(row);
@@ -90,6 +91,14 @@ class CsvDecoder final : public Decoder, CellSource {
     if (row.text().size() > max_record_bytes_) return oversize_fault(max_record_bytes_, InputFormat::csv);
     if (!is_utf8(row.text())) return encoding_fault();
     if (const char* problem = scanner_.quote_problem(row)) return Fault{.error = problem};
+    if (row.text() == layout_.names_row) {
+      return Fault{.error =
+                       layout_.lacks_names
+                           ? "the row looks like a header, but does not name all of the table's columns; correct the "
+                             "names, or set 'csv.header' to 'true' to skip it or to 'false' to read it"
+                           : "the row repeats the header, as in files that were joined; remove it, or set 'csv.header' "
+                             "to 'true' if it is a record"};
+    }
     const std::size_t size = filled_width(row, layout_.width);
     if (size == layout_.width || (size < layout_.width && builder_.plan().ignores_errors)) return std::nullopt;
     return Fault{.error = "the row has " + format_count(size, "cell") + " where " + std::to_string(layout_.width) +

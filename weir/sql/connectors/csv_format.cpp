@@ -56,9 +56,22 @@ bool can_be_record(const std::vector<std::string>& cells, const RowType& fields,
   });
 }
 
+/// Whether the cells name half of the fields or more. A lone name counts only in its own place.
+bool looks_like_header(const std::vector<std::string>& cells, const RowType& fields) {
+  std::size_t named = 0;
+  bool has_name_in_place = false;
+  for (std::size_t place = 0; place < fields.size(); ++place) {
+    const auto is_name = [&](const std::string& cell) { return is_same_name(cell, fields[place].name); };
+    named += std::ranges::any_of(cells, is_name) ? 1 : 0;
+    has_name_in_place = has_name_in_place || is_name(cells[place]);
+  }
+  return 2 * named >= fields.size() && (named > 1 || has_name_in_place);
+}
+
 /// What the rows at the top say if `delimiter` splits them.
 struct HeaderSearch {
   std::optional<CsvTop> match;
+  std::string near_match;  // a row that can be a record, and looks like a header
   std::size_t first_row_end = 0;
   std::size_t max_rows = max_top_rows;  // fewer once a record is found, since no header lies below one
   bool needs_more = false;
@@ -90,8 +103,11 @@ HeaderSearch search_header(std::string_view bytes, bool is_last, char delimiter,
     if (is_record) search.max_rows = seen;
     if (auto positions = match_names(names, fields)) {
       search.match = {{delimiter, std::move(*positions), static_cast<std::uint32_t>(row.size), is_padded}, offset};
+      // In a list of words, the column's name may well be one.
+      if (is_guessed && fields.size() > 1) search.match->layout.names_row = row.text();
       break;
     }
+    if (is_record && looks_like_header(names, fields)) search.near_match = row.text();
     // Only a title may stand above a header: too few cells for a record, or a lone value in a table of several columns.
     if (is_record || fields.size() == 1 || (names.size() >= fields.size() && !is_lone)) break;
   }
@@ -129,7 +145,11 @@ std::optional<CsvTop> read_csv_top(std::string_view bytes, bool is_last, const R
     if (auto match = search_header(bytes, is_last, other, fields, options, search.max_rows).match) return match;
   }
   if (search.needs_more) return std::nullopt;
-  if (options.header == CsvOptions::Header::if_it_matches) return top;
+  if (options.header == CsvOptions::Header::if_it_matches) {
+    top.layout.names_row = search.near_match;
+    top.layout.lacks_names = true;
+    return top;
+  }
 
   top.data_start = search.first_row_end;
   if (options.dialect != CsvDialect{}) return top;

@@ -25,8 +25,11 @@ struct CsvLayout {
   std::vector<std::uint32_t> positions;
   std::uint32_t width = 0;  // zero until the top of the input has been read
   bool is_padded = false;   // as in CsvHeader
+  /// The text of a header that was found by its names, or of a first row that has most of them. No record may equal it.
+  std::string names_row;
+  bool lacks_names = false;  // that row is of the second kind
 };
-WEIR_RECORD(CsvLayout, delimiter, positions, width, is_padded)
+WEIR_RECORD(CsvLayout, delimiter, positions, width, is_padded, names_row, lacks_names)
 
 struct CsvTop {
   CsvLayout layout;
