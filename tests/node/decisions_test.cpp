@@ -7,7 +7,8 @@
 #include "weir/node/rerun.hpp"
 #include "weir/node/run_text.hpp"
 #include "weir/node/state_sample.hpp"
-#include "weir/operators/sink_operator.hpp"
+#include "weir/node/stop_signals.hpp"
+#include "weir/operators/run_ids.hpp"
 #include "weir/state/change_log.hpp"
 #include "weir/state/paged_list.hpp"
 
@@ -106,6 +107,26 @@ TEST_CASE("the names of a file sink's files are read back") {
   CHECK(std::tie(hidden.writer, hidden.is_hidden) == std::tuple(sink.writer, true));
   CHECK(parse_part_name("part-00000-c000.json").value().writer.empty());
   CHECK(!parse_part_name("notes.txt"));
+}
+
+TEST_CASE("a run's writers sort after those of an earlier run, even one whose clock was ahead") {
+  const auto environment = make_system_environment();
+  std::string earlier = writer_id(GENERATE("0000000009", "8999999995"), "sink");
+  for (int run = 0; run < 20; ++run) {
+    const std::string writer = writer_id(new_run_id(*environment, earlier), "sink");
+    CHECK(std::exchange(earlier, writer) < writer);
+  }
+}
+
+TEST_CASE("a signal that arrives twice at once counts once") {
+  using namespace std::chrono_literals;
+  const Instant start{1h};
+  StopSignals signals;
+  CHECK(signals.counts(SIGTERM, start));
+  CHECK(!signals.counts(SIGTERM, start + 1ms));
+  CHECK(signals.counts(SIGINT, start + 2ms));
+  CHECK(!signals.counts(SIGTERM, start + 200ms));
+  CHECK(signals.counts(SIGTERM, start + 300ms));
 }
 
 TEST_CASE("a sample finds the few live entries among many erased ones") {

@@ -130,8 +130,8 @@ def test_changed_input_after_a_finished_run(weir: Weir) -> None:
 
 def test_overwrite_removes_only_part_files_and_emptied_partitions(weir: Weir) -> None:
     weir.write_lines(count=3)
-    part = "part-0123456789ab-0000000001-0000-000000.txt"
-    ours = [f"a=1/b=2/{part}", f"a=2/{part}", ".part-0123456789ab~1~0-0", "a=3/.part-0123456789ab~1~0-1"]
+    part = "part-1700000000_0123abcd-0000000001-0000-000000.txt"
+    ours = [f"a=1/b=2/{part}", f"a=2/{part}", ".part-1700000000_0123abcd~1~0-0", "a=3/.part-1700000000_0123abcd~1~0-1"]
     theirs = ["notes.txt", "part-00000-of-another-tool", ".hidden", "a=2/notes.txt", f"backup/{part}"]
     for name in ours + theirs:
         weir.write(f"out/{name}", "old\n")

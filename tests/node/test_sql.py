@@ -195,7 +195,7 @@ def test_written_rows_are_not_taken_for_a_header(weir: Weir, first: str) -> None
 
 
 def test_part_files_of_cpp_jobs_keep_their_header(weir: Weir) -> None:
-    weir.write("out/part-0123456789ab-0000000001-0000-000000.csv", "n\nx\n")
+    weir.write("out/part-1700000000_0123abcd-0000000001-0000-000000.csv", "n\nx\n")
     declared = selected(weir, f"CREATE TABLE t (n STRING) {FILES}; SELECT * FROM t")
     assert declared == selected(weir, "SELECT * FROM 'out'") == [["n"], ["x"]]
 
@@ -206,6 +206,48 @@ def test_records_are_not_taken_for_titles_or_names(weir: Weir) -> None:
     assert rows[1:] == [["5"], ["b"], ["bar"], ["foo"]]
     weir.write("years.csv", "2001,1999\n")
     assert selected(weir, "SELECT * FROM 'years.csv'") == [["column1", "column2"], ["2001", "1999"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("name,town\nann,Oslo\n", "line 1: the row looks like a header"),
+        ("name,city\r\nann,Oslo\r\nname,city\r\nbob,Rome\r\n", "line 3: the row repeats the header"),
+    ],
+)
+def test_a_row_of_names_is_not_read_as_text(weir: Weir, text: str, complaint: str) -> None:
+    weir.write("out/a.csv", text)
+    query = f"CREATE TABLE t (name STRING, city STRING) {FILES}; SELECT name FROM t"
+    weir.run("run", script(weir, query)).expect(1, complaint)
+    rows = selected(weir, query.replace("'csv'", "'csv', 'csv.header' = 'true'"))
+    assert rows[1:] == [[line.split(",")[0]] for line in text.splitlines()[1:]]
+
+
+def changes_table(columns: str = "", partitions: str = "") -> str:
+    options = FILES.replace("'csv'", "'debezium-json'")
+    return f"CREATE TABLE t (k INT, n INT, PRIMARY KEY (k{columns}) NOT ENFORCED) {partitions} {options};\n"
+
+
+def test_changes_of_several_runs_read_back_in_order(weir: Weir) -> None:
+    for n in range(6):
+        weir.run("sql", "-e", f"{changes_table()}INSERT INTO t VALUES (1, {n})").expect(0)
+        assert selected(weir, changes_table() + "SELECT n FROM t") == [["n"], [str(n)]]
+
+
+@pytest.mark.parametrize("name", ["c{}.json", "c{:03}.json", "{:02x}.json", "day={}/changes.json"])
+def test_change_files_are_read_in_the_order_of_their_numbers(weir: Weir, name: str) -> None:
+    for n in range(1, 28):
+        change = {"op": "u", "before": {"k": 1, "n": n - 1}, "after": {"k": 1, "n": n}}
+        weir.write("out/" + name.format(n), json.dumps(change))
+    assert selected(weir, changes_table() + "SELECT n FROM t") == [["n"], ["27"]]
+
+
+def test_changes_of_a_key_may_not_be_spread_over_partitions(weir: Weir) -> None:
+    insert = "INSERT INTO t VALUES (1, 2)"
+    weir.run("run", script(weir, changes_table("", "PARTITIONED BY (n)") + insert)).expect(
+        2, "add n to its PRIMARY KEY"
+    )
+    weir.run("run", script(weir, changes_table(", n", "PARTITIONED BY (n)") + insert)).expect(0)
 
 
 def test_numbers_are_inferred_in_other_spellings(weir: Weir) -> None:

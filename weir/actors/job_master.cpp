@@ -2,6 +2,7 @@
 #include "weir/actors/job_master.hpp"
 
 #include "weir/core/text.hpp"
+#include "weir/operators/run_ids.hpp"
 
 namespace weir {
 namespace {
@@ -25,7 +26,7 @@ JobMaster::JobMaster(JobSpec spec, std::shared_ptr<Loop> loop, Environment& envi
       latest_(std::make_shared<Manifest>()) {}
 
 void JobMaster::start() {
-  if (spec_.run.id.empty()) spec_.run.id = format_id(environment_.random());
+  if (spec_.run.id.empty()) spec_.run.id = new_run_id(environment_);
   load();
 }
 

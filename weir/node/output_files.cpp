@@ -4,7 +4,7 @@
 #include <charconv>
 #include <filesystem>
 
-#include "weir/operators/sink_operator.hpp"
+#include "weir/operators/run_ids.hpp"
 
 namespace weir {
 namespace {
@@ -43,15 +43,14 @@ std::vector<PreparedPart> pending_parts(const Plan& plan, const Manifest& manife
 
 std::optional<PartName> parse_part_name(std::string_view name) {
   constexpr std::string_view prefix = "part-";
-  constexpr std::size_t writer_digits = 12;
   PartName part{.is_hidden = name.starts_with('.')};
   name.remove_prefix(part.is_hidden ? 1 : 0);
   if (!name.starts_with(prefix)) return std::nullopt;
   name.remove_prefix(prefix.size());
-  if (name.find_first_not_of("0123456789abcdef") == writer_digits &&
-      name[writer_digits] == (part.is_hidden ? '~' : '-')) {
-    part.writer = name.substr(0, writer_digits);
-    if (!part.is_hidden) std::from_chars(name.data() + writer_digits + 1, name.data() + name.size(), part.checkpoint);
+  const std::size_t end = name.find(part.is_hidden ? '~' : '-');
+  if (end != std::string_view::npos && is_writer_id(name.substr(0, end))) {
+    part.writer = name.substr(0, end);
+    if (!part.is_hidden) std::from_chars(name.data() + end + 1, name.data() + name.size(), part.checkpoint);
   }
   return part;
 }

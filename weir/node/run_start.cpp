@@ -9,6 +9,7 @@
 #include "weir/core/text.hpp"
 #include "weir/node/given_up.hpp"
 #include "weir/operators/job_facts.hpp"
+#include "weir/operators/run_ids.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 
 namespace weir {
@@ -322,6 +323,9 @@ void RunStart::begin() {
     spdlog::info("the late records of an earlier run stay in {}", folder_.late_records());
   }
 
+  std::string last_writer = savepoint_ ? savepoint_->manifest.run.id : "";
+  for (const PartFile& file : files_) last_writer = std::max(last_writer, file.name.writer);
+
   start_.counters = {};
   // A final checkpoint stays one, of the job and the input that it was taken of: only its commits remain.
   start_.run = start_.run.finished ? RunInfo{.job = subject_.run.job,
@@ -329,7 +333,7 @@ void RunStart::begin() {
                                              .input_checksum = start_.run.input_checksum,
                                              .finished = true}
                                    : subject_.run;
-  start_.run.id = format_id(environment_.random());
+  start_.run.id = new_run_id(environment_, last_writer);
   const std::string checkpoints = folder_.checkpoints();
   if (!savepoint_ || canonical_path(savepoint_->folder) != canonical_path(checkpoints))
     storage_.remove_all(checkpoints);

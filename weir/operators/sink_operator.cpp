@@ -1,7 +1,7 @@
 #include "weir/operators/sink_operator.hpp"
 
-#include "weir/core/text.hpp"
 #include "weir/operators/outbox.hpp"
+#include "weir/operators/run_ids.hpp"
 
 namespace weir {
 namespace {
@@ -106,10 +106,6 @@ SinkContext sink_context_of(OperatorContext& context) {
           .attempt = subtask.attempt,
           .monitor = context.monitor(),
           .stop = subtask.stop};
-}
-
-std::string writer_id(const std::string& run, const std::string& sink) {
-  return format_id(checksum(run + "/" + sink)).substr(0, 12);
 }
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #include "weir/testkit/simulated_loader.hpp"
 
 #include "weir/core/text.hpp"
+#include "weir/operators/run_ids.hpp"
 #include "weir/state/checkpoint_folder.hpp"
 #include "weir/testkit/simulated_job.hpp"
 
@@ -50,7 +51,7 @@ PreparedJob SimulatedLoader::prepare(const protocol::Prepare& request) {
 
 void SimulatedLoader::begin() {
   const CheckpointFolder folder(process_, checkpoint_folder_);
-  if (!folder.load()) folder.publish({.run = {.id = format_id(process_.random())}});
+  if (!folder.load()) folder.publish({.run = {.id = new_run_id(process_)}});
 }
 
 std::shared_ptr<const Plan> SimulatedLoader::plan(const JobPackage& package, const PreparedJob& /*job*/) {

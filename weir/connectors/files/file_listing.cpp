@@ -1,5 +1,8 @@
 #include "weir/connectors/files/file_listing.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -46,6 +49,11 @@ std::string contents_checksum(Storage& storage, const ListedFile& file) {
     return "";
   }
   return std::to_string(checksum(bytes));
+}
+
+std::string without_digits(std::string text) {
+  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return text;
 }
 
 class Walk {
@@ -136,6 +144,17 @@ std::vector<ListedFile> list_files(Storage& storage, const std::string& path, bo
   std::vector<ListedFile> files = walk.files(root_of(storage, path));
   if (files.empty() && !may_be_empty) throw_usage("no file matches '" + path + "'");
   return files;
+}
+
+void order_by_numbers(std::vector<ListedFile>& files) {
+  const auto counts_lower = [](const ListedFile& one, const ListedFile& other) {
+    return ::strverscmp(one.path.c_str(), other.path.c_str()) < 0;
+  };
+  const auto are_swapped = [&](const ListedFile& first, const ListedFile& next) {
+    return first.path.size() != next.path.size() && counts_lower(next, first) &&
+           without_digits(first.path) == without_digits(next.path);
+  };
+  if (std::ranges::adjacent_find(files, are_swapped) != files.end()) std::ranges::sort(files, counts_lower);
 }
 
 std::string file_identity(Storage& storage, const std::string& path) {

@@ -24,6 +24,10 @@ struct ListedFile {
 /// not exist or, unless `may_be_empty`, if the glob matches nothing.
 std::vector<ListedFile> list_files(Storage& storage, const std::string& path, bool may_be_empty);
 
+/// For files whose order matters. If their names count without leading zeros, puts `c2` before `c10`. Others stay in
+/// name order, which is also right for hexadecimal numbers of one width.
+void order_by_numbers(std::vector<ListedFile>& files);
+
 /// What tells a file from one that takes its name later. Empty if `storage` cannot say, or the file is gone.
 std::string file_identity(Storage& storage, const std::string& path);
 

@@ -43,9 +43,10 @@ class FileSource final : public Source {
 
   std::vector<Split> list_splits(const ListingContext& context) const override {
     const Duration quiet = std::max<Duration>(options_.watch_interval.value_or(Duration{0}), std::chrono::seconds{1});
-    const std::vector<ListedFile> files = options_.watch_interval
-                                              ? settled_.list(options_.path, quiet, context.environment)
-                                              : list_files(context.environment.storage(), options_.path, false);
+    std::vector<ListedFile> files = options_.watch_interval
+                                        ? settled_.list(options_.path, quiet, context.environment)
+                                        : list_files(context.environment.storage(), options_.path, false);
+    if (options_.is_sequential) order_by_numbers(files);
     std::vector<Split> splits;
     std::uint64_t file_order = 0;
     for (const ListedFile& file : files) {

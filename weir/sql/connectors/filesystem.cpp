@@ -55,6 +55,16 @@ std::optional<std::string> metadata(const InputOrigin& origin, const StoredColum
   return column.type.id == TypeId::timestamp_ltz ? format_timestamp(time) + "Z" : format_timestamp(zone.to_local(time));
 }
 
+/// Folders are read one after another, so the changes of a key that moved between them would lose their order.
+void check_keys_stay_in_partition(const StoredTable& table) {
+  for (const std::string& column : table.partition_keys) {
+    if (table.primary_key.empty() || std::ranges::count(table.primary_key, column) > 0) continue;
+    throw_usage("the changes of one key of " + table.name +
+                " could fall into several partitions, and lose their order; add " + column +
+                " to its PRIMARY KEY, or remove it from PARTITIONED BY");
+  }
+}
+
 struct Files {
   const StoredTable& table;
   RowType fields;
@@ -83,6 +93,7 @@ struct Files {
       throw_usage("to write to " + table.name + ", its 'path' must be a folder, but '" + writing.folder +
                   "' is a file");
     }
+    if (format.has_changes) check_keys_stay_in_partition(table);
     std::vector<WrittenField> in_records;
     std::vector<WrittenField> in_path(table.partition_keys.size());
     std::size_t index = 0;
