@@ -102,7 +102,7 @@ def test_a_run_replaces_its_own_savepoint(weir: Weir, is_whole: bool) -> None:
     weir.interrupt(*command, watch="out/tally")
     if not is_whole:
         # What a kill leaves while the savepoint is being written.
-        run = re.search(r"run ([0-9a-f]{16})", weir.run("inspect", "saved").out)
+        run = re.search(r"run (\d+_[0-9a-f]+)", weir.run("inspect", "saved").out)
         assert run
         (saved / f".unfinished-{run[1]}").touch()
         (saved / "_metadata").rename(saved / "._metadata.draft")
@@ -238,4 +238,7 @@ def test_a_savepoint_of_version_1_restores(weir: Weir) -> None:
     events = model.write_events(weir, 2000)
     shutil.copytree(VERSION_1 / "out", weir.out)
     weir.run(*stateful("--from", VERSION_1 / "savepoint", "-p", "3")).expect(0)
+    model.check_results(weir, events)
+    # Files whose names were no longer known as Weir's would stay, and count twice.
+    weir.run(*stateful("--overwrite")).expect(0)
     model.check_results(weir, events)

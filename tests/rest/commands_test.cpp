@@ -37,7 +37,7 @@ class Weir {
     ::posix_spawn_file_actions_destroy(&actions);
   }
 
-  void interrupt() const { ::kill(process_, SIGTERM); }
+  void send(int signal) const { ::kill(process_, signal); }
   void close_output() { output_ = Descriptor(); }
 
   /// Returns the exit status.
@@ -140,9 +140,9 @@ TEST_CASE("the first signal stops a job, and the second cancels it") {
   }});
   Weir weir(cluster, run());
   cluster.wait_until([](const Script& script) { return !script.submissions.empty(); });
-  weir.interrupt();
+  weir.send(SIGTERM);
   cluster.wait_until([](const Script& script) { return !script.operations.empty(); });
-  if (!stops) weir.interrupt();
+  if (!stops) weir.send(SIGINT);
   CHECK(weir.finish() == (stops ? 0 : 1));
   CHECK_THAT(weir.err, Contains(stops ? "--from /s\n" : "cancelled: "));
 }
