@@ -334,7 +334,8 @@ class Terminal:
         self.pid, self.link = pty.fork()
         if self.pid == 0:
             os.chdir(weir.folder)
-            os.execve(BUILD / "weir", ["weir", "sql"], {"XDG_STATE_HOME": str(weir.state.parent), "TERM": "xterm"})
+            variables = {"XDG_STATE_HOME": str(weir.state.parent), "TERM": "xterm", "EDITRC": "editrc"}
+            os.execve(BUILD / "weir", ["weir", "sql"], variables)
         self.unread = b""
         self.expect("weir> ")
 
@@ -385,3 +386,18 @@ def test_the_shell(weir: Weir, terminal: Terminal) -> None:
     again.type("\x15\x04")
     assert os.waitpid(again.pid, 0)[1] == 0
     os.close(again.link)
+
+
+@pytest.mark.parametrize(
+    ("editrc", "last_keys"),
+    [("", ""), ("", "\x12"), ("bind -v\n", ""), ("bind -v\n", "\x1bh")],
+    ids=["typing", "searching", "vi-typing", "vi-commands"],
+)
+def test_ctrl_c_drops_a_statement_that_the_shell_is_still_echoing(weir: Weir, editrc: str, last_keys: str) -> None:
+    weir.write("editrc", editrc)
+    terminal = Terminal(weir)
+    for number in range(20):
+        terminal.type("SELECT '" + "x" * 1000 + last_keys, "SELECT 'x")
+        terminal.type("\x03", "weir> ")
+        terminal.type(f"SELECT 'row' || '{number}';\n", f"row{number} |", "weir> ")
+    os.close(terminal.link)

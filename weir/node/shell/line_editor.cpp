@@ -40,16 +40,23 @@ History* load_history(const std::string& path) {
   return entries;
 }
 
+LineEditor& owner_of(EditLine* editor) {
+  LineEditor* owner = nullptr;
+  ::el_get(editor, EL_CLIENTDATA, &owner);
+  return *owner;
+}
+
 }  // namespace
 
-LineEditor::LineEditor(std::string history_path)
+LineEditor::LineEditor(std::string history_path, std::atomic<bool>& was_interrupted)
     : history_path_(std::move(history_path)),
+      was_interrupted_(was_interrupted),
       history_(load_history(history_path_)),
       editor_(::el_init("weir", stdin, stderr, stderr)) {
-  const auto prompt = +[](EditLine* editor) {
-    LineEditor* self = nullptr;
-    ::el_get(editor, EL_CLIENTDATA, &self);
-    return self->prompt_.data();
+  const auto prompt = +[](EditLine* editor) { return owner_of(editor).prompt_.data(); };
+  const auto interrupt = +[](EditLine* editor, wint_t /*key*/) -> unsigned char {
+    owner_of(editor).was_interrupted_ = true;
+    return CC_EOF;
   };
   ::el_set(editor_, EL_CLIENTDATA, this);
   ::el_set(editor_, EL_PROMPT, prompt);
@@ -59,6 +66,12 @@ LineEditor::LineEditor(std::string history_path)
   ::el_set(editor_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   ::el_set(editor_, EL_BIND, "^I", "ed-insert", nullptr);
   ::el_source(editor_, nullptr);
+  // Ctrl-C is read as a key, since libedit misses a signal that arrives while it echoes. It is bound after the user's
+  // settings, which may replace the whole key map.
+  ::el_set(editor_, EL_SETTY, "-d", "-intr", "intr=", nullptr);
+  ::el_wset(editor_, EL_ADDFN, L"weir-interrupt", L"Drop the statement", interrupt);
+  ::el_set(editor_, EL_BIND, "^C", "weir-interrupt", nullptr);
+  ::el_set(editor_, EL_BIND, "-a", "^C", "weir-interrupt", nullptr);  // vi's command mode
 }
 
 LineEditor::~LineEditor() {
@@ -68,9 +81,11 @@ LineEditor::~LineEditor() {
 
 LineEditor::Outcome LineEditor::read(std::string prompt, std::string& text) {
   prompt_ = std::move(prompt);
+  ::el_set(editor_, EL_PREP_TERM, 1);  // libedit would show the prompt first, while Ctrl-C is still a signal.
+  was_interrupted_ = false;
   int size = 0;
   const char* line = ::el_gets(editor_, &size);
-  if (line == nullptr) return size < 0 && errno == EINTR ? Outcome::interrupted : Outcome::end_of_input;
+  if (line == nullptr) return was_interrupted_ ? Outcome::interrupted : Outcome::end_of_input;
   text += line;
   return Outcome::line;
 }

@@ -52,6 +52,7 @@ int in_own_process(FunctionRef<int()> work) {
   if (child == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
     std::signal(SIGINT, SIG_DFL);
+    if (was_interrupted) ::_exit(exit_failed);  // It came too early for the job to see it.
     std::setlocale(LC_CTYPE, "C");
     ::_exit(exit_status_of(work));
   }
@@ -162,7 +163,7 @@ class SqlCommand final : public Command {
     std::setlocale(LC_CTYPE, "");
     catch_interrupts();
     write_all(STDERR_FILENO, help, "the standard error");
-    LineEditor editor(Settings().checkpoint_folder + "/sql-history");
+    LineEditor editor(Settings().checkpoint_folder + "/sql-history", was_interrupted);
     for (std::string text;;) {
       const LineEditor::Outcome outcome = editor.read(text.empty() ? "weir> " : "   -> ", text);
       if (outcome != LineEditor::Outcome::line) {
