@@ -59,6 +59,16 @@ TEST_CASE_METHOD(Folder, "options settle a CSV file's layout") {
   CHECK_THROWS_WITH(csv_files<Note>("a").column("txt", "x").make_source(), Contains("did you mean 'text'"));
 }
 
+TEST_CASE_METHOD(Folder, "without a header, a row that splits in two ways needs a delimiter") {
+  using Price = std::pair<std::string, double>;
+  const auto prices = [&](const char* text) { return csv_files<Price>(write("a", text)).no_header(); };
+  CHECK_THROWS_WITH(read(prices("tea;2,5\n")), Contains("commas inside numbers") && Contains(".delimiter(c)"));
+  CHECK(rows_of(prices("tea;2,5\n").delimiter(';').decimal_comma()) == std::vector<Price>{{"tea", 2.5}});
+  CHECK(rows_of(prices("tea;2,5\n").delimiter(',')) == std::vector<Price>{{"tea;2", 5}});
+  CHECK(rows_of(prices("tea;milk,5\n")) == std::vector<Price>{{"tea;milk", 5}});
+  CHECK(rows_of(prices("1;2;3,5\n")) == std::vector<Price>{{"1;2;3", 5}});
+}
+
 TEST_CASE_METHOD(Folder, "tuples, lists and maps take cells without field names") {
   using Pair = std::pair<int, std::string>;
   using Map = std::map<std::string, std::string>;

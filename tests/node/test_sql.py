@@ -208,6 +208,19 @@ def test_records_are_not_taken_for_titles_or_names(weir: Weir) -> None:
     assert selected(weir, "SELECT * FROM 'years.csv'") == [["column1", "column2"], ["2001", "1999"]]
 
 
+@pytest.mark.parametrize("row", ["1;2,5", "Anna;2,5", "1,5;2,5", "7\t1,250"])
+def test_a_row_that_splits_in_two_ways_is_refused(weir: Weir, row: str) -> None:
+    weir.write("a.csv", row + "\n")
+    weir.run("sql", "-e", "SELECT * FROM 'a.csv'").expect(2, "commas inside numbers", "csv.field-delimiter")
+
+
+def test_a_semicolon_in_a_cell_is_not_a_delimiter(weir: Weir) -> None:
+    weir.write("a.csv", "a;b,5\n")
+    assert selected(weir, "SELECT * FROM 'a.csv'")[1:] == [["a;b", "5"]]
+    weir.run("sql", "-e", f"CREATE TABLE t {FILES} AS SELECT ARRAY[1, 2] AS a, 5 AS n").expect(0)
+    assert selected(weir, "SELECT * FROM 'out'")[1:] == [["1;2", "5"]]
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [

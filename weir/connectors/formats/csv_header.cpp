@@ -27,6 +27,14 @@ std::vector<std::size_t> matching_columns(const CsvHeader& header, const std::st
   return exact.empty() ? loose : exact;
 }
 
+bool has_commas_only_in_numbers(std::string_view row) {
+  const auto is_digit = [&](std::size_t at) { return at < row.size() && row[at] >= '0' && row[at] <= '9'; };
+  for (std::size_t at = row.find(','); at != std::string_view::npos; at = row.find(',', at + 1)) {
+    if (!is_digit(at - 1) || !is_digit(at + 1)) return false;
+  }
+  return true;
+}
+
 /// One row, as one delimiter splits it.
 struct Candidate {
   FoundHeader found;
@@ -62,6 +70,7 @@ class TopRows {
                         !has_header_ && width_ > 1 && cells == width_, cells);
     };
     bool all_ended = true;
+    char rival = 0;
     for (const char delimiter : delimiters_) {
       scanner_.scan(bytes_.substr(offset_), delimiter, is_last_, 1);
       if (scanner_.cells_seen() > max_columns + CsvIndex::surplus) {
@@ -70,12 +79,16 @@ class TopRows {
       }
       if (scanner_.size() == 0) {
         all_ended = false;
-      } else if (Candidate row = describe(delimiter); !best || merit(row) > merit(*best)) {
-        best = std::move(row);
+        continue;
       }
+      Candidate row = describe(delimiter);
+      if (delimiter != ',' && row.quote_problem == nullptr && fits_with_decimal_commas(scanner_.row(0)))
+        rival = delimiter;
+      if (!best || merit(row) > merit(*best)) best = std::move(row);
     }
     // A wrong delimiter can open a quote that never closes, so a plausible row does not wait for the others.
     if (!best || (!all_ended && (best->filled < 2 || best->quote_problem != nullptr))) return std::nullopt;
+    if (best->found.header.delimiter == ',') best->found.rival_delimiter = rival;
     offset_ = best->found.data_start;
     return best;
   }
@@ -91,6 +104,10 @@ class TopRows {
  private:
   std::size_t after_line_end(std::size_t end) const {
     return end < bytes_.size() && bytes_.substr(end - 1, 2) == "\r\n" ? end + 1 : std::min(end, bytes_.size());
+  }
+
+  bool fits_with_decimal_commas(const CsvRow& row) const {
+    return row.size > 1 && (width_ <= 1 || row.size == width_) && has_commas_only_in_numbers(row.text());
   }
 
   Candidate describe(char delimiter) {
@@ -157,11 +174,20 @@ std::optional<FoundHeader> find_csv_header(std::string_view bytes, bool is_last,
                                  : wanted.empty()    ? find_by_shape(rows, is_last)
                                                      : find_by_names(rows, is_last, wanted.size());
   if (!row) return std::nullopt;
-  if (!options.has_header) return FoundHeader{std::move(row->found.header), row->start};
+  if (!options.has_header) {
+    require_one_reading(row->found, ".delimiter(c)");
+    return FoundHeader{std::move(row->found.header), row->start};
+  }
   if (row->quote_problem != nullptr) throw_permanent(std::string("in the header, ") + row->quote_problem);
   if (!std::ranges::all_of(row->found.header.names, is_utf8))
     throw_permanent("in the header, " + encoding_fault().error);
   return std::move(row->found);
+}
+
+void require_one_reading(const FoundHeader& found, std::string_view option) {
+  if (found.rival_delimiter == 0) return;
+  throw_permanent("there is no header, and the delimiter may be ',' or, with commas inside numbers, " +
+                  shown({&found.rival_delimiter, 1}) + "; name it with " + std::string(option));
 }
 
 std::size_t find_column(const CsvHeader& header, const WantedColumn& wanted) {

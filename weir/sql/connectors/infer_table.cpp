@@ -87,8 +87,11 @@ class CsvSurveyor final : public Decoder {
         bytes, is_last, {.delimiter = is_first ? std::nullopt : std::optional(survey_.header.delimiter)}, {}, 0);
     if (!found) return is_last ? bytes.size() : 0;
     const std::vector<std::string>& names = found->header.names;
-    if (is_first)
-      survey_ = {found->header, survey_.has_header && can_be_header(names), std::vector<TypeGuess>(names.size())};
+    if (is_first) {
+      const bool may_have_header = survey_.has_header;  // SQL's own output has none, and no decimal commas
+      survey_ = {found->header, may_have_header && can_be_header(names), std::vector<TypeGuess>(names.size())};
+      if (may_have_header && !survey_.has_header) require_one_reading(*found, "'csv.field-delimiter' in CREATE TABLE");
+    }
     RowType fields;
     for (const std::string& name : survey_.column_names()) fields.push_back({name, {}});
     const bool may_be_reordered = survey_.column_names() == survey_.header.names;
