@@ -65,6 +65,31 @@ TEST_CASE("rewriting one large value among many small ones does not grow the log
   }
 }
 
+TEST_CASE("state that grows is not logged again for its few rewrites") {
+  Disk disk;
+  Texts stores(disk, ample_budget);
+  for (int round = 1; round <= 10; ++round) {
+    for (int key = 2000 * (round - 1); key < 2000 * round; ++key) stores[0][key].assign(100, 'x');
+    stores[0][0][0] = static_cast<char>(round);
+    stores.checkpoint();
+    REQUIRE(stores.logged(&SegmentInfo::entries) == static_cast<std::uint64_t>(2001 * round - 1));
+  }
+}
+
+TEST_CASE("large values that come and go among many small ones do not grow the log") {
+  Disk disk;
+  Texts stores(disk, GENERATE(32 * tiny_budget, ample_budget));
+  fill(stores, 5000, 1);
+  for (int round = 0; round < 100; ++round) {
+    stores[0][round].assign(1, 'x');
+    stores[0][round + 1].assign(100'000, 'x');
+    stores.make_room();
+    stores.checkpoint();
+    if (round == 50) stores.crash(1);
+    REQUIRE(disk.storage.used_bytes() < 2'000'000);
+  }
+}
+
 TEST_CASE("a checkpoint logs only what changed, also after a restart") {
   Disk disk;
   Texts stores(disk, GENERATE(8 * tiny_budget, ample_budget));

@@ -1,5 +1,6 @@
 #include "weir/state/change_log.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "weir/state/segment_blocks.hpp"
@@ -49,6 +50,7 @@ void ChangeLog::begin_block(std::uint64_t table) {
   if (address.key.is_long()) {
     buffer_.write_varint(head);
     buffer_.write(key);
+    longest_key_ = std::max(longest_key_, key.size());
   } else {
     // The head takes one byte, and a copy of fixed size is faster.
     const std::size_t start = buffer_.size();
@@ -68,6 +70,7 @@ inline void ChangeLog::end_value(std::size_t start) {
     buffer_.data()[start - 1] = static_cast<char>(size);
     return;
   }
+  longest_value_ = std::max(longest_value_, size);
   ByteWriter varint;
   varint.write_varint(size);
   buffer_.extend(varint.size() - 1);
@@ -97,6 +100,7 @@ void ChangeLog::put(std::uint64_t table, const KeyIndex& index, const Column& va
 void ChangeLog::put_encoded(std::uint64_t table, const Address& address, std::string_view value) {
   begin_entry(table, address, false);
   buffer_.write_sized(value);
+  longest_value_ = std::max(longest_value_, value.size());
 }
 
 void ChangeLog::erase(std::uint64_t table, const Address& address) { begin_entry(table, address, true); }
@@ -138,6 +142,11 @@ const std::vector<SegmentInfo>& ChangeLog::seal() {
   return segments_;
 }
 
+void ChangeLog::continue_from(std::vector<SegmentInfo> segments) {
+  segments_ = std::move(segments);
+  for (const SegmentInfo& segment : segments_) longest_value_ = std::max(longest_value_, segment.bytes);
+}
+
 void ChangeLog::mark_old() {
   old_segments_ = segments_.size();
   small_tail_.clear();
@@ -155,6 +164,11 @@ std::uint64_t ChangeLog::bytes() const {
 std::uint64_t ChangeLog::entries() const {
   return std::accumulate(segments_.begin(), segments_.end(), current_.entries,
                          [](std::uint64_t sum, const SegmentInfo& segment) { return sum + segment.entries; });
+}
+
+std::uint64_t ChangeLog::most_entry_bytes() const {
+  constexpr std::uint64_t three_varints = 30;
+  return sizeof(BlockHeader) + three_varints + longest_key_ + longest_value_;
 }
 
 void read_segment(Storage& storage, const std::string& folder, const SegmentInfo& segment,

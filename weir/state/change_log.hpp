@@ -31,7 +31,7 @@ class ChangeLog {
   /// Ends the current segment. The list is durable once the work posted so far is done.
   const std::vector<SegmentInfo>& seal();
   /// Goes on from a restored checkpoint's segments, which are in this log's folder.
-  void continue_from(std::vector<SegmentInfo> segments) { segments_ = std::move(segments); }
+  void continue_from(std::vector<SegmentInfo> segments);
 
   /// Sets aside the sealed segments. Once every live entry has been logged again, drop_old() lets go of them.
   void mark_old();
@@ -39,6 +39,8 @@ class ChangeLog {
 
   std::uint64_t bytes() const;
   std::uint64_t entries() const;
+  /// No entry takes more.
+  std::uint64_t most_entry_bytes() const;
   std::size_t files() const { return segments_.size(); }
   /// Logged since the last seal().
   std::uint64_t new_bytes() const { return current_.bytes + buffer_.size() - carried_bytes_; }
@@ -65,6 +67,9 @@ class ChangeLog {
   std::size_t block_start_ = 0;
   std::string small_tail_;         // the bytes of the last segment, if it is small
   std::size_t carried_bytes_ = 0;  // how many of those have gone into the current segment
+  // Upper bounds, which short keys and values need not update.
+  std::uint64_t longest_key_ = sizeof(Key);
+  std::uint64_t longest_value_ = 0x80;
 };
 
 struct LoggedChange {

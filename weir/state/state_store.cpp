@@ -102,7 +102,9 @@ std::uint64_t StateStore::logged_entries() const {
 void StateStore::begin_sweep_if_due() {
   constexpr std::uint64_t few_entries = 64;
   const std::uint64_t live_entries = logged_entries();
-  if (log_.entries() == live_entries) compact_log_bytes_ = log_.bytes();
+  // Growth is no reason to sweep: the log is still compact if its dead entries cannot fill an eighth of it.
+  const std::uint64_t dead_entries = log_.entries() - live_entries;
+  if (dead_entries <= log_.bytes() / 8 / log_.most_entry_bytes()) compact_log_bytes_ = log_.bytes();
   sweeping_ = log_.entries() > 2 * live_entries + (live_entries > 0 ? few_entries : 0) ||
               log_.bytes() > 2 * compact_log_bytes_ + least_sweep_step || log_.files() > 2 * most_sweep_steps;
   if (!sweeping_) return;
