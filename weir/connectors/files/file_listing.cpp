@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
+#include "weir/connectors/formats/value_parser.hpp"
 #include "weir/connectors/remote/routing_storage.hpp"
 #include "weir/core/encoding.hpp"
 #include "weir/core/error.hpp"
@@ -52,7 +53,7 @@ std::string contents_checksum(Storage& storage, const ListedFile& file) {
 }
 
 std::string without_digits(std::string text) {
-  std::erase_if(text, [](char letter) { return letter >= '0' && letter <= '9'; });
+  std::erase_if(text, is_digit);
   return text;
 }
 

@@ -28,9 +28,8 @@ std::vector<std::size_t> matching_columns(const CsvHeader& header, const std::st
 }
 
 bool has_commas_only_in_numbers(std::string_view row) {
-  const auto is_digit = [&](std::size_t at) { return at < row.size() && row[at] >= '0' && row[at] <= '9'; };
   for (std::size_t at = row.find(','); at != std::string_view::npos; at = row.find(',', at + 1)) {
-    if (!is_digit(at - 1) || !is_digit(at + 1)) return false;
+    if (at == 0 || at + 1 == row.size() || !is_digit(row[at - 1]) || !is_digit(row[at + 1])) return false;
   }
   return true;
 }
